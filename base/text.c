@@ -1,0 +1,99 @@
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <iconv.h>
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
+
+#include "base/buffer.h"
+
+static iconv_t from_utf16;
+static pthread_mutex_t from_utf16_lock = PTHREAD_MUTEX_INITIALIZER;
+static locale_t utf8_locale;
+
+void text_init(void)
+{
+    from_utf16 = iconv_open("UTF-8//IGNORE", "UTF-16LE");
+    if ((intptr_t)from_utf16 == -1)
+        memory_exhausted();
+    utf8_locale = must(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+    free(text_printable("é"));
+}
+
+char *text_from_utf16(struct cursor units)
+{
+    size_t room = units.left / 2 * 3;
+    char *text = xmalloc(room + 1), *end = text, *input = (char *)units.next;
+    pthread_mutex_lock(&from_utf16_lock);
+    iconv(from_utf16, &input, &units.left, &end, &room);
+    pthread_mutex_unlock(&from_utf16_lock);
+    *end = 0;
+    return text;
+}
+
+static bool steers_terminal(wchar_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069) ||
+           character > 0x10ffff;
+}
+
+char *text_printable(const char *text)
+{
+    struct buffer printable = {0};
+    while (*text) {
+        size_t length = 0;
+        while (text[length] >= 0x20 && text[length] < 0x7f)
+            length++;
+        if (!length) {
+            wchar_t character = 0;
+            locale_t previous = uselocale(utf8_locale);
+            length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
+            uselocale(previous);
+            if (length > 4 || steers_terminal(character)) {
+                buffer_printf(&printable, "\\x%02x", (unsigned char)*text++);
+                continue;
+            }
+        }
+        buffer_put(&printable, text, length);
+        text += length;
+    }
+    return buffer_take_string(&printable);
+}
+
+bool text_matches(const char *pattern, const char *name)
+{
+    if (!strchr(pattern, '*'))
+        return strcasestr(name, pattern) != NULL;
+    struct buffer glob = {0};
+    for (; *pattern; pattern++) {
+        if (strchr("[?\\", *pattern))
+            buffer_put_u8(&glob, '\\');
+        buffer_put_u8(&glob, (uint8_t)*pattern);
+    }
+    char *escaped = buffer_take_string(&glob);
+    bool matches = fnmatch(escaped, name, FNM_CASEFOLD) == 0;
+    free(escaped);
+    return matches;
+}
+
+const char *text_file_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        if (*path == '/' || *path == '\\')
+            name = path + 1;
+    return name;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
+}

@@ -1,0 +1,39 @@
+# Unit tests (cmocka, under ASan and UBSan), the sample apps, and live tests (pytest, driving the real programs).
+PYTHON ?= /usr/bin/python3
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT = $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+APPS = $(patsubst tests/apps/%/,build/apps/%/.built,$(dir $(wildcard tests/apps/*/*.csproj)))
+
+.PHONY: test unit-test run-unit-tests live-test apps sanitized
+test: unit-test live-test
+
+# UNIT=test_name runs one.
+unit-test:
+	$(MAKE) BUILD=build/sanitized CFLAGS='$(SANITIZE)' run-unit-tests
+
+# The programs themselves under the sanitizers: GCDUMPD_BUILD=build/sanitized points the live tests at them.
+sanitized:
+	$(MAKE) BUILD=build/sanitized CFLAGS='$(SANITIZE)' all
+
+run-unit-tests: $(if $(UNIT),$(BUILD)/tests/$(UNIT),$(UNIT_TESTS))
+	@set -e; for test in $^; do $$test; done
+
+$(BUILD)/libgcdumpd.a: $(call objects,$(filter-out %/main.c,$(sort $(DAEMON_SOURCES) $(CLIENT_SOURCES))))
+	rm -f $@ && $(AR) qcs $@ $^
+
+.SECONDARY:
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libgcdumpd.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(DAEMON_LIBS) $(CLIENT_LIBS) $(shell pkg-config --libs cmocka)
+
+apps: $(APPS)
+
+.SECONDEXPANSION:
+build/apps/%/.built: $$(wildcard tests/apps/%/*.cs tests/apps/%/*.csproj) tests/apps/Directory.Build.props
+	dotnet build tests/apps/$* -c Release -o $(@D) --artifacts-path build/apps/.artifacts/$* \
+		--disable-build-servers --nologo -v quiet
+	touch $@
+
+live-test: all $(if $(shell command -v dotnet),apps)
+	$(PYTHON) -m pytest -ra tests/live $(PYTEST_FLAGS)
