@@ -136,6 +136,7 @@ bool nettrace_dispatch(struct nettrace *reader, const struct record *record, str
         .name = metadata->name,
         .id = metadata->id,
         .version = metadata->version,
+        .pid = reader->header.pid,
         .thread = record->thread,
         .capture_thread = capturer->os_id,
         .ticks = record->ticks,
@@ -143,7 +144,10 @@ bool nettrace_dispatch(struct nettrace *reader, const struct record *record, str
         .payload = record->payload,
     };
     if (reader->framing == 6) {
-        event.thread = nettrace_thread(reader, record->thread)->os_id;
+        const struct trace_thread *thread = nettrace_thread(reader, record->thread);
+        event.thread = thread->os_id;
+        if (thread->pid)
+            event.pid = thread->pid;
         uint32_t version = index_map_get(&reader->versions_by_label_list, record->label_list);
         if (version != NO_INDEX)
             event.version = version;
@@ -218,9 +222,9 @@ bool nettrace_read_records(struct nettrace *reader, struct cursor content, recor
 
 static bool read_preamble(struct nettrace *reader, struct cursor *bytes, struct error *error)
 {
-    const uint8_t *magic = cursor_take(bytes, strlen(MAGIC));
-    if (magic && memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+    if (memcmp(bytes->next, MAGIC, MIN(bytes->left, strlen(MAGIC))) != 0)
         return fail(error, "this is not a NetTrace stream");
+    cursor_take(bytes, strlen(MAGIC));
     uint32_t serializer_length = cursor_u32(bytes);
     if (serializer_length) {
         const uint8_t *serializer = cursor_take(bytes, strlen(SERIALIZER));

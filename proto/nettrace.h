@@ -26,6 +26,7 @@ struct trace_event {
     enum trace_provider provider;
     const char *provider_name, *name; /* the runtime's own events have no name */
     uint32_t id, version;
+    uint32_t pid; /* the header's, but in a framing 6 trace of several processes */
     uint64_t thread, capture_thread, ticks;
     bool sorted; /* no later event is older */
     struct cursor payload;

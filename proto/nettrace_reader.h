@@ -13,6 +13,7 @@ struct event_metadata {
 
 struct trace_thread {
     uint32_t sequence; /* the last one seen */
+    uint32_t pid;      /* 0 unless framing 6 gives it */
     uint64_t os_id;    /* in framing 6, where threads go by an index */
 };
 

@@ -16,6 +16,7 @@ enum {
     FORGET_THREADS = 1,
     FORGET_METADATA = 2,
     OPTION_VERSION = 9,
+    THREAD_ITEM_PID = 2,
     THREAD_ITEM_OS_ID = 3,
     LABEL_VERSION = 10,
     LABEL_ENDS_LIST = 0x80,
@@ -99,7 +100,7 @@ static void read_sequence_point(struct nettrace *reader, struct cursor *content)
     if (flags & FORGET_METADATA)
         index_map_free(&reader->metadata_by_id);
     index_map_free(&reader->versions_by_label_list);
-    if (reader->handler.sequence_point)
+    if (reader->handler.sequence_point && !content->overrun)
         reader->handler.sequence_point(reader->handler.context, ticks);
 }
 
@@ -112,6 +113,8 @@ static void read_threads(struct nettrace *reader, struct cursor *content)
             uint8_t kind = cursor_u8(&row);
             if (kind == THREAD_ITEM_OS_ID)
                 thread->os_id = cursor_varint(&row);
+            else if (kind == THREAD_ITEM_PID)
+                thread->pid = (uint32_t)cursor_varint(&row);
             else if (!skip_item(&row, thread_item_layouts, COUNT_OF(thread_item_layouts), kind))
                 break;
         }
