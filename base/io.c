@@ -150,3 +150,33 @@ int unix_listen(const char *path, mode_t mode)
     close_fd(&directory);
     return fd;
 }
+
+int unix_listen_replacing_stale(const char *path, mode_t mode)
+{
+    struct stat file;
+    if (lstat(path, &file) == 0 && S_ISSOCK(file.st_mode)) {
+        int probe = unix_connect(path, SOCK_NONBLOCK);
+        if (probe < 0 && errno == ECONNREFUSED)
+            unlink(path);
+        close_fd(&probe);
+    }
+    return unix_listen(path, mode);
+}
+
+bool make_folders(const char *path, mode_t mode)
+{
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        char *parent = xstrndup(path, (size_t)(slash - path));
+        mkdir(parent, mode);
+        free(parent);
+    }
+    return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+char *absolute_path(const char *path)
+{
+    char *here = *path == '/' ? NULL : get_current_dir_name();
+    char *absolute = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+    free(here);
+    return absolute;
+}

@@ -34,3 +34,10 @@ int unix_connect_file(int file, int flags);
 int unix_connect(const char *path, int flags);
 /* Binds a non-blocking listener at `path`, which must not exist, and gives the file `mode`. */
 int unix_listen(const char *path, mode_t mode);
+/* The same, but first removes a socket at `path` that no one listens on. */
+int unix_listen_replacing_stale(const char *path, mode_t mode);
+
+/* As `mkdir -p`, with `mode` for each folder that it makes. */
+bool make_folders(const char *path, mode_t mode);
+/* Puts the working folder before a relative path. */
+char *absolute_path(const char *path) ALLOCATES;

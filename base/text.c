@@ -97,3 +97,15 @@ bool text_ends_with(const char *text, const char *suffix)
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && !strcmp(text + length - suffix_length, suffix);
 }
+
+int64_t text_number_after(const char *text, const char *key, int64_t otherwise)
+{
+    while (text && !text_starts_with(text, key))
+        if ((text = strchr(text, '\n')))
+            text++;
+    if (!text)
+        return otherwise;
+    char *end;
+    int64_t number = strtoll(text + strlen(key), &end, 10);
+    return end == text + strlen(key) || number < 0 ? otherwise : number;
+}

@@ -23,3 +23,6 @@ const char *text_file_name(const char *path);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* The number that follows `key` at the start of a line, as in the kernel's files. `text` may be NULL. */
+int64_t text_number_after(const char *text, const char *key, int64_t otherwise);

@@ -1,0 +1,115 @@
+#include "daemon/target/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "daemon/server.h"
+#include "daemon/target/exchange.h"
+
+static void on_stream_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    static char discarded[1 << 16];
+    struct session *session = context;
+    ssize_t got = read(fd, discarded, sizeof discarded);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        event_del(session->draining);
+}
+
+void session_drain(struct session *session)
+{
+    if (session->draining)
+        event_add(session->draining, NULL);
+}
+
+int session_lend_stream(struct session *session)
+{
+    event_del(session->draining);
+    return fcntl(session->stream, F_DUPFD_CLOEXEC, 0);
+}
+
+static void end(struct session *session, const struct error *error)
+{
+    session->state = SESSION_OVER;
+    if ((session->has_failed = error))
+        session->error = *error;
+}
+
+static void on_started(void *context, struct exchange_reply *reply)
+{
+    struct session *session = context;
+    session->exchange = NULL;
+    if (reply->error) {
+        end(session, reply->error);
+    } else {
+        session->state = SESSION_OPEN;
+        session->id = cursor_u64(&reply->payload);
+        session->stream = reply->connection;
+        reply->connection = -1;
+        session->draining =
+            must(event_new(server.loop, session->stream, EV_READ | EV_PERSIST, on_stream_readable, session));
+        session_drain(session);
+    }
+    session->changed(session->context);
+}
+
+struct session *session_start(struct target *target, const struct session_request *request,
+                              void (*changed)(void *context), void *context)
+{
+    struct session *session = xmalloc(sizeof *session);
+    *session = (struct session){.target = target, .stream = -1, .changed = changed, .context = context};
+    target_retain(target);
+    struct buffer command = {0};
+    ipc_put_start(&command, request, target->runtime_major);
+    session->exchange = exchange_start(target, &command, 0, on_started, session);
+    return session;
+}
+
+static void on_stopped(void *context, struct exchange_reply *reply)
+{
+    struct session *session = context;
+    session->exchange = NULL;
+    session->stopped_ms = monotonic_ms();
+    end(session, reply->error);
+    session->changed(session->context);
+}
+
+void session_stop(struct session *session)
+{
+    /* An id is reused at once, so stopping a session that has ended could stop someone else's. */
+    struct pollfd stream = {.fd = session->stream, .events = POLLRDHUP};
+    if (poll(&stream, 1, 0) > 0) {
+        end(session, NULL);
+        return;
+    }
+    session->state = SESSION_STOPPING;
+    struct buffer command = {0};
+    ipc_put_stop(&command, session->id);
+    session->exchange = exchange_start(session->target, &command, 0, on_stopped, session);
+}
+
+void session_cut(struct session *session)
+{
+    exchange_cancel(session->exchange);
+    session->exchange = NULL;
+    if (session->stream >= 0)
+        shutdown(session->stream, SHUT_RDWR);
+    session->state = SESSION_OVER;
+}
+
+void session_free(struct session *session)
+{
+    if (!session)
+        return;
+    if (session->state != SESSION_OVER)
+        session_cut(session);
+    event_clear(&session->draining);
+    close_fd(&session->stream);
+    target_release(session->target);
+    free(session);
+}
