@@ -11,7 +11,11 @@ struct batch {
 
 /* One write is under way at a time, so a slow disk gets fewer and larger ones. */
 struct ingest {
-    enum { RECEIVING, PUBLISHING, ABANDONING } goal;
+    enum {
+        RECEIVING,
+        PUBLISHING,
+        ABANDONING
+    } goal;
     json_t *process, *facts;
     bool transient, is_writing, has_failed;
     struct error error;
@@ -42,7 +46,8 @@ static void free_ingest(struct ingest *ingest)
 static json_t *write_batch(struct store *store, void *context)
 {
     struct ingest *ingest = context;
-    int64_t id = ingest->written_id = ingest->id ? ingest->id : snapshot_begin(store, ingest->process, ingest->transient);
+    int64_t id = ingest->written_id =
+        ingest->id ? ingest->id : snapshot_begin(store, ingest->process, ingest->transient);
     if (ingest->writing.discards_earlier)
         snapshot_drop_chunks(store, id);
     for (struct cursor image = cursor_over(ingest->writing.chunks.items, ingest->writing.chunks.count); image.left;) {

@@ -38,7 +38,10 @@ struct pool {
     struct pool_thread threads[MOST_THREADS_A_POOL];
 };
 
-#define POOL(name, limit) {STAILQ_HEAD_INITIALIZER(name.waiting), PTHREAD_COND_INITIALIZER, .most_threads = limit}
+#define POOL(name, limit)                                                                                              \
+    {                                                                                                                  \
+        STAILQ_HEAD_INITIALIZER(name.waiting), PTHREAD_COND_INITIALIZER, .most_threads = limit                         \
+    }
 static struct pool writing = POOL(writing, 1), reading = POOL(reading, MOST_THREADS_A_POOL),
                    blocking = POOL(blocking, MOST_THREADS_A_POOL);
 static struct tasks finished = STAILQ_HEAD_INITIALIZER(finished);

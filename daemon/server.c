@@ -25,7 +25,7 @@ struct event *timer_new(void (*expired)(evutil_socket_t, short, void *), void *c
 void timer_start(struct event *timer, double milliseconds)
 {
     int64_t microseconds = milliseconds > 0 ? (int64_t)(milliseconds * 1000) : 0;
-    evtimer_add(timer, &(struct timeval){microseconds / 1000000, microseconds % 1000000});
+    event_add(timer, &(struct timeval){microseconds / 1000000, microseconds % 1000000});
 }
 
 void event_clear(struct event **event)

@@ -2,7 +2,12 @@
 
 #include "base/text.h"
 
-enum { KEY_NAME, KEY_MODULE, KEY_SOURCE_NAME, KEY_COUNT };
+enum {
+    KEY_NAME,
+    KEY_MODULE,
+    KEY_SOURCE_NAME,
+    KEY_COUNT
+};
 
 struct entry {
     const char *keys[KEY_COUNT]; /* "" where unknown */
@@ -20,9 +25,8 @@ static void add_entries(struct entries *entries, const struct type_table *table,
     ARRAY_EACH(type, &table->types) {
         const char *module = type->module == NO_INDEX ? "" : text_file_name(table->modules.items[type->module].path);
         if (type->count)
-            ARRAY_PUSH(entries, (struct entry){{type->name, module, type->source_name ? type->source_name : ""},
-                                               type,
-                                               is_later});
+            ARRAY_PUSH(entries, (struct entry){
+                                    {type->name, module, type->source_name ? type->source_name : ""}, type, is_later});
     }
 }
 

@@ -15,7 +15,7 @@
 #define LONGEST_MESSAGE (1U << 30)
 
 #define SYSTEM_SOCKET "/run/gcdumpd/control.sock"
-#define CONTROL_SOCKET_NAME "control.sock" /* in a private daemon's store */
+#define CONTROL_SOCKET_NAME "control.sock"     /* in a private daemon's store */
 #define DAEMON_ALREADY_RUNNING OUTCOME_REFUSED /* how gcdumpd exits when another one has its store */
 
 struct message {

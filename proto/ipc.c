@@ -136,8 +136,8 @@ bool ipc_read_process_info(struct cursor payload, int revision, struct runtime_i
     }
     if (!cookie || payload.overrun)
         return fail(error, "the runtime's description of itself is cut short");
-    *info = (struct runtime_info){
-        .pid = pid, .assembly = text_from_utf16(assembly), .version = text_from_utf16(version)};
+    *info =
+        (struct runtime_info){.pid = pid, .assembly = text_from_utf16(assembly), .version = text_from_utf16(version)};
     memcpy(info->cookie, cookie, IPC_COOKIE_SIZE);
     return true;
 }

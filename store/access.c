@@ -93,14 +93,14 @@ static void append_table_guards(struct store *store, struct buffer *script)
 {
     const char *prefix = store->access->guard_prefix;
     for (sqlite3_stmt *row = store_query(
-             store,
-             "WITH col AS MATERIALIZED (SELECT s.name AS owner, c.name, c.cid"
-             "  FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND s.name NOT GLOB 'sqlite_*')"
-             " SELECT owner, name, (owner, 'uid') IN (SELECT owner, name FROM col),"
-             "  (owner, 'published') IN (SELECT owner, name FROM col),"
-             "  (SELECT \"table\" FROM pragma_foreign_key_list(first.owner) WHERE \"from\" = first.name"
-             "   AND (\"table\", 'uid') IN (SELECT owner, name FROM col))"
-             " FROM col first WHERE cid = 0");
+             store, "WITH col AS MATERIALIZED (SELECT s.name AS owner, c.name, c.cid"
+                    "  FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND s.name NOT GLOB "
+                    "'sqlite_*')"
+                    " SELECT owner, name, (owner, 'uid') IN (SELECT owner, name FROM col),"
+                    "  (owner, 'published') IN (SELECT owner, name FROM col),"
+                    "  (SELECT \"table\" FROM pragma_foreign_key_list(first.owner) WHERE \"from\" = first.name"
+                    "   AND (\"table\", 'uid') IN (SELECT owner, name FROM col))"
+                    " FROM col first WHERE cid = 0");
          store_step(store, row);) {
         const char *table = store_column_text(row, 0), *parent = store_column_text(row, 4);
         buffer_printf(script, "CREATE TEMP VIEW \"%s%s\" AS SELECT * FROM main.\"%s\" WHERE ", prefix, table, table);

@@ -11,8 +11,9 @@ void check_file(const char *path, json_t *problems)
     struct store *store = store_open_unguarded(path);
     append_rows(problems, store_rows(store, "SELECT NULL AS snapshot, integrity_check AS problem"
                                             " FROM pragma_integrity_check(20) WHERE problem != 'ok'"));
-    append_rows(problems, store_rows(store, "SELECT DISTINCT NULL AS snapshot, 'rows of ' || \"table\" || ' belong to no '"
-                                            " || parent AS problem FROM pragma_foreign_key_check"));
+    append_rows(problems,
+                store_rows(store, "SELECT DISTINCT NULL AS snapshot, 'rows of ' || \"table\" || ' belong to no '"
+                                  " || parent AS problem FROM pragma_foreign_key_check"));
     if (store->failed)
         json_array_append_new(problems, json_pack("{sn so}", "snapshot", "problem", json_text(store->error.message)));
     store_close(store);

@@ -33,10 +33,11 @@ static int64_t latest_of(struct store *store, const char *member, json_t *value,
 
 static int64_t latest_of_only_app(struct store *store, const json_t *filter)
 {
-    json_t *apps = store_row(store,
-                             "SELECT count(*) AS count, group_concat(name, ', ') AS names FROM (SELECT p.name" FROM_HISTORY
-                                 SQL_PROCESS_FILTER "GROUP BY p.name COLLATE NOCASE ORDER BY max(s.id) DESC LIMIT 20)",
-                             SQL_NAMED(filter));
+    json_t *apps =
+        store_row(store,
+                  "SELECT count(*) AS count, group_concat(name, ', ') AS names FROM (SELECT p.name" FROM_HISTORY
+                      SQL_PROCESS_FILTER "GROUP BY p.name COLLATE NOCASE ORDER BY max(s.id) DESC LIMIT 20)",
+                  SQL_NAMED(filter));
     if (json_int_at(apps, "count") > 1)
         store_fail_with(store, OUTCOME_USAGE, "the store holds several apps; name one of them: %s",
                         json_string_at(apps, "names"));
@@ -63,7 +64,8 @@ static int64_t find(struct store *store, const char *word, const json_t *filter,
     if (id)
         return id;
     const char *tilde = strrchr(word, '~');
-    char *stem = tilde && parse_count(tilde + 1, &back, &ignored) ? xstrndup(word, (size_t)(tilde - word)) : xstrdup(word);
+    char *stem =
+        tilde && parse_count(tilde + 1, &back, &ignored) ? xstrndup(word, (size_t)(tilde - word)) : xstrdup(word);
     if (!strcasecmp(stem, LATEST))
         id = latest(store, filter, back);
     else if (by_process)
@@ -124,8 +126,7 @@ int64_t snapshot_before(struct store *store, int64_t id)
 bool label_is_valid(const char *label, struct error *error)
 {
     if (!label[strspn(label, "0123456789")] || !strcasecmp(label, LATEST) || strpbrk(label, "/~") || *label == '-')
-        return fail_usage(error,
-                          "cannot use the label '%s': it could be taken for an id, an option, a file or '" LATEST "'",
-                          label);
+        return fail_usage(
+            error, "cannot use the label '%s': it could be taken for an id, an option, a file or '" LATEST "'", label);
     return strlen(label) <= LONGEST_LABEL || fail_usage(error, "a label may have at most %d bytes", LONGEST_LABEL);
 }

@@ -6,12 +6,16 @@
 #include "store/types.h"
 
 #define SELECT_SNAPSHOT                                                                                                \
-    "SELECT s.id, " SQL_TIME("s.time_ms") " AS time, p.pid, p.name AS process, p.runtime, s.label, s.objects,"         \
-    " s.refs AS \"references\", s.bytes, s.unnamed_types, round(s.pause_ms, 3) AS pause_ms,"                           \
-    " s.incomplete IS NULL AS \"complete:bool\", s.incomplete, s.pinned AS \"pinned:bool\", s.file, s.graph_bytes,"    \
-    " s.rss_bytes, s.limit_bytes, s.recipe, s.walks, round(s.predicted_pause_ms, 3) AS predicted_pause_ms,"            \
-    " s.extra_bytes, s.predicted_extra_bytes, s.uid, s.process AS process_id, p.unit, p.container, p.host"             \
-    " FROM snapshot s JOIN process p ON p.id = s.process"
+    "SELECT s.id, " SQL_TIME(                                                                                          \
+        "s.time_ms") " AS time, p.pid, p.name AS process, p.runtime, s.label, s.objects,"                              \
+                     " s.refs AS \"references\", s.bytes, s.unnamed_types, round(s.pause_ms, 3) AS pause_ms,"          \
+                     " s.incomplete IS NULL AS \"complete:bool\", s.incomplete, s.pinned AS \"pinned:bool\", s.file, " \
+                     "s.graph_bytes,"                                                                                  \
+                     " s.rss_bytes, s.limit_bytes, s.recipe, s.walks, round(s.predicted_pause_ms, 3) AS "              \
+                     "predicted_pause_ms,"                                                                             \
+                     " s.extra_bytes, s.predicted_extra_bytes, s.uid, s.process AS process_id, p.unit, p.container, "  \
+                     "p.host"                                                                                          \
+                     " FROM snapshot s JOIN process p ON p.id = s.process"
 
 int64_t snapshot_begin(struct store *store, const json_t *process, bool transient)
 {
@@ -76,8 +80,8 @@ json_t *snapshot_json(struct store *store, int64_t id)
 
 json_t *snapshots_list(struct store *store, const json_t *filter, int64_t most, int64_t *omitted)
 {
-    int64_t count = store_integer(store, "SELECT count(*) FROM snapshot s JOIN process p ON p.id = s.process" WHERE_LISTED,
-                                  SQL_NAMED(filter));
+    int64_t count = store_integer(
+        store, "SELECT count(*) FROM snapshot s JOIN process p ON p.id = s.process" WHERE_LISTED, SQL_NAMED(filter));
     *omitted = count > most ? count - most : 0;
     return store_rows(store,
                       SELECT_SNAPSHOT " WHERE s.id IN (SELECT id FROM (SELECT ?1, s.id, s.time_ms FROM snapshot s"

@@ -60,7 +60,14 @@ bool store_check(struct store *store, int status);
 
 /* Values bind to ?1, ?2... in order. They are not copied. */
 struct sql_value {
-    enum { SQL_END, SQL_IS_INT, SQL_IS_REAL, SQL_IS_TEXT, SQL_IS_BLOB, SQL_IS_NAMED } kind;
+    enum {
+        SQL_END,
+        SQL_IS_INT,
+        SQL_IS_REAL,
+        SQL_IS_TEXT,
+        SQL_IS_BLOB,
+        SQL_IS_NAMED
+    } kind;
     int64_t integer;
     double real;
     const void *pointer;

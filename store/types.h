@@ -9,7 +9,12 @@ void types_save(struct store *store, int64_t snapshot, struct type_table *types)
 /* Fills an empty table, in which each type's index is its slot. */
 void types_load(struct store *store, int64_t snapshot, struct type_table *types);
 
-enum type_order { BY_BYTES, BY_COUNT, BY_RETAINED_BYTES, BY_NAME };
+enum type_order {
+    BY_BYTES,
+    BY_COUNT,
+    BY_RETAINED_BYTES,
+    BY_NAME
+};
 
 /* The first `most` types with objects whose name matches `pattern`, which may be NULL, as `report` shows them. */
 json_t *types_report(struct store *store, int64_t snapshot, const char *pattern, enum type_order order, int64_t most);

@@ -237,7 +237,8 @@ static bool take_step(struct attempt *attempt)
         return await_calm(attempt);
     case AWAIT_WORKER:
         /* After a failure it is kept only for its count of the pauses. */
-        if (attempt->worker && attempt->has_failed && has_waited(attempt, LAST_WORDS_DEADLINE_MS * attempt->worker_has_last_stream)) {
+        if (attempt->worker && attempt->has_failed &&
+            has_waited(attempt, LAST_WORDS_DEADLINE_MS * attempt->worker_has_last_stream)) {
             worker_cancel(attempt->worker);
             lose_worker(attempt);
         }

@@ -26,7 +26,13 @@ static struct {
     size_t services_told;
     bool walk_was_announced;
 
-    enum { FORECASTING, ANNOUNCING, ATTEMPTING, PAUSING, FINISHED } stage;
+    enum {
+        FORECASTING,
+        ANNOUNCING,
+        ATTEMPTING,
+        PAUSING,
+        FINISHED
+    } stage;
     struct attempt *attempt;
     struct ingest *ingest;
     struct attempt_result last;
@@ -200,7 +206,9 @@ static void on_attempt_over(void *context)
     }
     current.stage = PAUSING;
     enum attempt_end end = current.last.end;
-    timer_start(current.next_timer, end == ATTEMPT_NO_WALK ? RETRY_NO_WALK_MS : end == ATTEMPT_FAILED ? EXIT_GRACE_MS : 0);
+    timer_start(current.next_timer, end == ATTEMPT_NO_WALK  ? RETRY_NO_WALK_MS
+                                    : end == ATTEMPT_FAILED ? EXIT_GRACE_MS
+                                                            : 0);
 }
 
 static void start_attempt(void)
@@ -210,9 +218,9 @@ static void start_attempt(void)
     current.attempts++;
     current.time_ms = wall_ms();
     ingest_discard_chunks(current.ingest);
-    current.attempt = attempt_start(current.target, plan, current.options, plan->max_pause_ms - current.pause_ms,
-                                    current.ingest,
-                                    (struct attempt_handler){on_attempt_progress, on_attempt_decided, on_attempt_over, NULL});
+    current.attempt =
+        attempt_start(current.target, plan, current.options, plan->max_pause_ms - current.pause_ms, current.ingest,
+                      (struct attempt_handler){on_attempt_progress, on_attempt_decided, on_attempt_over, NULL});
 }
 
 static void on_next_timer(evutil_socket_t fd, short what, void *context)

@@ -50,7 +50,8 @@ static void read_precedents(struct store *reader, const json_t *record, struct c
              SQL_NAMED(record));
          given->precedent_count < MOST_PRECEDENTS && store_step(reader, row);)
         given->precedents[given->precedent_count++] = (struct precedent){
-            .recipe = strcmp(store_column_text(row, 0), recipe_name(RECIPE_SINGLE)) != 0 ? RECIPE_STREAMED : RECIPE_SINGLE,
+            .recipe =
+                strcmp(store_column_text(row, 0), recipe_name(RECIPE_SINGLE)) != 0 ? RECIPE_STREAMED : RECIPE_SINGLE,
             .objects = sqlite3_column_int64(row, 1),
             .references = sqlite3_column_int64(row, 2),
             .bytes = sqlite3_column_int64(row, 3),
@@ -140,12 +141,11 @@ json_t *forecast_json(const struct target *target, const struct forecast *foreca
     const struct plan *plan = &forecast->plan;
     const struct circumstances *given = &forecast->circumstances;
     int64_t limit = given->headroom.limit_bytes;
-    return json_pack("{si so so ss so so sf sI so sI si}", "pid", target_pid(target), "process",
-                     json_text(target->process.name), "runtime", json_text(target->process.runtime), "recipe",
-                     recipe_name(plan->recipe), "predicted_pause_ms",
-                     plan->is_blind ? json_null() : json_real((double)(int64_t)(plan->pause_ms * 10) / 10),
-                     "predicted_extra_bytes", plan->is_blind ? json_null() : json_integer(plan->extra_bytes),
-                     "max_pause_ms", given->max_pause_ms, "headroom_bytes", (json_int_t)plan->headroom_bytes,
-                     "limit_bytes", limit ? json_integer(limit) : json_null(), "buffer_bytes",
-                     (json_int_t)plan->buffer_mib << 20, "earlier_snapshots", (int)given->precedent_count);
+    return json_pack(
+        "{si so so ss so so sf sI so sI si}", "pid", target_pid(target), "process", json_text(target->process.name),
+        "runtime", json_text(target->process.runtime), "recipe", recipe_name(plan->recipe), "predicted_pause_ms",
+        plan->is_blind ? json_null() : json_real((double)(int64_t)(plan->pause_ms * 10) / 10), "predicted_extra_bytes",
+        plan->is_blind ? json_null() : json_integer(plan->extra_bytes), "max_pause_ms", given->max_pause_ms,
+        "headroom_bytes", (json_int_t)plan->headroom_bytes, "limit_bytes", limit ? json_integer(limit) : json_null(),
+        "buffer_bytes", (json_int_t)plan->buffer_mib << 20, "earlier_snapshots", (int)given->precedent_count);
 }

@@ -56,8 +56,8 @@ static struct heap_estimate extrapolate(const struct precedent *earlier, int64_t
 /* The size follows the newest snapshot; the speed, which is noisy, is the mean over the last few. */
 static struct heap_estimate estimate_heap(const struct circumstances *given)
 {
-    struct heap_estimate heap = extrapolate(given->precedent_count ? given->precedents : &(struct precedent){0},
-                                            given->anonymous_bytes);
+    struct heap_estimate heap =
+        extrapolate(given->precedent_count ? given->precedents : &(struct precedent){0}, given->anonymous_bytes);
     double walk_ms = heap.walk_ms, samples = 1;
     for (size_t i = 1; i < given->precedent_count; i++) {
         const struct precedent *earlier = &given->precedents[i];
@@ -87,9 +87,9 @@ static enum recipe choose_recipe(const struct circumstances *given, int64_t larg
     /* .NET 3.1 streams from one session, and has crashed when a trigger's socket closed without a stop. */
     if (given->runtime_major < 5)
         return RECIPE_SINGLE;
-    bool is_sure_to_fit = given->anonymous_bytes && !given->is_busy &&
-                          (double)given->anonymous_bytes * MOST_EVENT_BYTES_A_BYTE <=
-                              (double)MIN(largest_buffer, MODEST_BUFFER);
+    bool is_sure_to_fit =
+        given->anonymous_bytes && !given->is_busy &&
+        (double)given->anonymous_bytes * MOST_EVENT_BYTES_A_BYTE <= (double)MIN(largest_buffer, MODEST_BUFFER);
     return given->runtime_major < 10 && is_sure_to_fit && !given->must_stream ? RECIPE_SINGLE : RECIPE_STREAMED;
 }
 
@@ -104,14 +104,15 @@ static bool check_target(const struct plan *plan, const struct circumstances *gi
 {
     int64_t buffer_bytes = plan->buffer_mib * MIB;
     if (buffer_bytes < SMALLEST_BUFFER || (plan->extra_bytes > buffer_bytes && !given->force))
-        return fail_with(refusal, OUTCOME_REFUSED,
-                         "it would need about %s of extra memory, and only half of its headroom of %s may be used; "
-                         "%s%s",
-                         format_size(MAX(plan->extra_bytes, SMALLEST_BUFFER)).text, format_size(plan->headroom_bytes).text,
-                         given->headroom.limit_bytes ? "raise its memory limit" : "free some memory on the host",
-                         buffer_bytes < SMALLEST_BUFFER
-                             ? ""
-                             : ", or try --force, which keeps to that half and may lose the snapshot but not the service");
+        return fail_with(
+            refusal, OUTCOME_REFUSED,
+            "it would need about %s of extra memory, and only half of its headroom of %s may be used; "
+            "%s%s",
+            format_size(MAX(plan->extra_bytes, SMALLEST_BUFFER)).text, format_size(plan->headroom_bytes).text,
+            given->headroom.limit_bytes ? "raise its memory limit" : "free some memory on the host",
+            buffer_bytes < SMALLEST_BUFFER
+                ? ""
+                : ", or try --force, which keeps to that half and may lose the snapshot but not the service");
     if (plan->pause_ms > plan->max_pause_ms)
         return fail_with(refusal, OUTCOME_REFUSED,
                          "it would be paused for about %s, and the limit is %s; take it out of service first, or allow "

@@ -1,8 +1,8 @@
 /* Predicts what a collection will cost its target, picks a recipe, and refuses what would hurt. It causes no GC. */
 #pragma once
 
-#include "base/json.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "daemon/target/headroom.h"
 
 #define DEFAULT_MAX_PAUSE_MS 10000

@@ -5,10 +5,24 @@
 #include "daemon/worker/collect_job.h"
 #include "proto/ipc.h"
 
-enum session_name { FLUSH, LISTENER, TRIGGER, SINGLE, RUNDOWN, SESSION_COUNT };
+enum session_name {
+    FLUSH,
+    LISTENER,
+    TRIGGER,
+    SINGLE,
+    RUNDOWN,
+    SESSION_COUNT
+};
 
 struct step {
-    enum { START, STOP, AWAIT_STREAMING, AWAIT_CALM, AWAIT_WORKER, END } action;
+    enum {
+        START,
+        STOP,
+        AWAIT_STREAMING,
+        AWAIT_CALM,
+        AWAIT_WORKER,
+        END
+    } action;
     enum session_name session;
     /* For a start. The heap's stream gets the plan's buffer. */
     struct session_request request;

@@ -18,11 +18,11 @@ static json_t *largest_changes(const struct type_changes *changes, size_t most)
     for (size_t i = 0; i < changes->count; i++) {
         const struct type_change *change = &changes->items[i];
         if (i < gains || i >= changes->count - losses)
-            json_array_append_new(rows, json_pack("{so so sI sI sI sI}", "name", json_text(change->name), "module",
-                                                  json_text(change->module), "count_delta",
-                                                  (json_int_t)change->count_delta, "bytes_delta",
-                                                  (json_int_t)change->bytes_delta, "count", (json_int_t)change->count,
-                                                  "bytes", (json_int_t)change->bytes));
+            json_array_append_new(rows,
+                                  json_pack("{so so sI sI sI sI}", "name", json_text(change->name), "module",
+                                            json_text(change->module), "count_delta", (json_int_t)change->count_delta,
+                                            "bytes_delta", (json_int_t)change->bytes_delta, "count",
+                                            (json_int_t)change->count, "bytes", (json_int_t)change->bytes));
     }
     return rows;
 }

@@ -9,13 +9,13 @@ static json_t *size_or_null(int64_t bytes)
 static json_t *describe(const struct target *target)
 {
     const struct process *process = &target->process;
-    return json_pack("{si so so so sI so so so so so sb}", "pid", target_pid(target), "process", json_text(process->name),
-                     "runtime", json_text(process->runtime), "rss_bytes", size_or_null(process->vitals.rss_bytes),
-                     "uid", (json_int_t)process->uid, "user", json_text(process->user), "unit", json_text(process->unit),
-                     "container", json_text(process->container), "limit_bytes",
-                     size_or_null(process->headroom.limit_bytes), "headroom_bytes",
-                     target->folder < 0 ? json_null() : json_integer(process->headroom.free_bytes), "stopped",
-                     process->vitals.is_stopped);
+    return json_pack("{si so so so sI so so so so so sb}", "pid", target_pid(target), "process",
+                     json_text(process->name), "runtime", json_text(process->runtime), "rss_bytes",
+                     size_or_null(process->vitals.rss_bytes), "uid", (json_int_t)process->uid, "user",
+                     json_text(process->user), "unit", json_text(process->unit), "container",
+                     json_text(process->container), "limit_bytes", size_or_null(process->headroom.limit_bytes),
+                     "headroom_bytes", target->folder < 0 ? json_null() : json_integer(process->headroom.free_bytes),
+                     "stopped", process->vitals.is_stopped);
 }
 
 static void on_listed(void *context, struct scan *scan, const struct error *error)

@@ -7,8 +7,12 @@ static enum type_order order_named(struct store *reader, const char *name)
     static const struct {
         const char *name;
         enum type_order order;
-    } orders[] = {{"bytes", BY_BYTES}, {"size", BY_BYTES}, {"count", BY_COUNT}, {"retained", BY_RETAINED_BYTES},
-                  {"retained_bytes", BY_RETAINED_BYTES}, {"name", BY_NAME}};
+    } orders[] = {{"bytes", BY_BYTES},
+                  {"size", BY_BYTES},
+                  {"count", BY_COUNT},
+                  {"retained", BY_RETAINED_BYTES},
+                  {"retained_bytes", BY_RETAINED_BYTES},
+                  {"name", BY_NAME}};
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (!strcasecmp(name, orders[i].name))
             return orders[i].order;

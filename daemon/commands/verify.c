@@ -81,7 +81,8 @@ static json_t *check_rows(struct store *reader, void *context)
     if (reader->caller.is_admin)
         check_file(sqlite3_db_filename(reader->db, "main"), problems);
     check_totals(reader, problems);
-    json_set_int(verification->result, "snapshots", store_integer(reader, "SELECT count(*) FROM snapshot WHERE id > 0"));
+    json_set_int(verification->result, "snapshots",
+                 store_integer(reader, "SELECT count(*) FROM snapshot WHERE id > 0"));
     verification->graphs = store_rows(reader, "SELECT id FROM snapshot WHERE id > 0 AND graph_bytes ORDER BY id");
     return NULL;
 }

@@ -18,7 +18,11 @@ struct cgroup_version {
 };
 
 static const struct cgroup_version versions[] = {
-    {"memory", "cgroup", "/sys/fs/cgroup/memory", {"memory.limit_in_bytes"}, "memory.usage_in_bytes",
+    {"memory",
+     "cgroup",
+     "/sys/fs/cgroup/memory",
+     {"memory.limit_in_bytes"},
+     "memory.usage_in_bytes",
      "total_inactive_file "},
     {"", "cgroup2", "/sys/fs/cgroup", {"memory.max", "memory.high"}, "memory.current", "inactive_file "},
 };
@@ -101,7 +105,8 @@ static void apply_cgroup(const char *folder, const struct cgroup_version *versio
     }
     if (limit == NO_LIMIT)
         return;
-    int64_t used = read_number(folder, version->usage, "", 0) - read_number(folder, "memory.stat", version->inactive_file, 0);
+    int64_t used =
+        read_number(folder, version->usage, "", 0) - read_number(folder, "memory.stat", version->inactive_file, 0);
     int64_t free_bytes = used < 0 ? limit : used < limit ? limit - used : 0;
     if (!headroom->limit_bytes || limit < headroom->limit_bytes)
         headroom->limit_bytes = limit;

@@ -77,7 +77,8 @@ static void on_look_timer(evutil_socket_t fd, short what, void *context)
     (void)fd, (void)what;
     struct port_search *search = context;
     struct request *request = search->request;
-    double wait_ms = json_has(request->arguments, "timeout") ? json_number_at(request->arguments, "timeout") : DEFAULT_WAIT_MS;
+    double wait_ms =
+        json_has(request->arguments, "timeout") ? json_number_at(request->arguments, "timeout") : DEFAULT_WAIT_MS;
     struct dialers dialers = {0};
     port_list_dialers(search->port, &dialers);
     if (dialers.count) {

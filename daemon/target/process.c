@@ -82,8 +82,8 @@ bool process_read(int folder, pid_t pid, struct process *process)
             .start_ticks = start_ticks_in(stat),
             .vitals = vitals_in(status),
         };
-        process->started_ms = wall_ms() - (int64_t)clock_ms(CLOCK_BOOTTIME) +
-                              (int64_t)process->start_ticks * 1000 / sysconf(_SC_CLK_TCK);
+        process->started_ms =
+            wall_ms() - (int64_t)clock_ms(CLOCK_BOOTTIME) + (int64_t)process->start_ticks * 1000 / sysconf(_SC_CLK_TCK);
     }
     free(status);
     free(stat);

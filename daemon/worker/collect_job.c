@@ -75,8 +75,9 @@ static struct pause_totals sum_pauses(struct collection_reader *reader)
 static void report(struct collection_reader *reader)
 {
     struct sighting seen = reader->reported = reader->seen;
-    job_send(json_pack("{sb si sb sb sb si sI sf sf}", "heap_ended", seen.heap_ended_ms > 0 && !reader->heap_was_cut, "walks", (int)reader->heap.walks_begun, "streaming", seen.streaming, "background_gc", seen.background_gc,
-                       "kept", seen.kept, "wasted_walks", (int)seen.wasted_walks, "objects",
+    job_send(json_pack("{sb si sb sb sb si sI sf sf}", "heap_ended", seen.heap_ended_ms > 0 && !reader->heap_was_cut,
+                       "walks", (int)reader->heap.walks_begun, "streaming", seen.streaming, "background_gc",
+                       seen.background_gc, "kept", seen.kept, "wasted_walks", (int)seen.wasted_walks, "objects",
                        (json_int_t)reader->heap.walk.objects, "pause_ms", sum_pauses(reader).total_ms, "heap_ended_ms",
                        seen.heap_ended_ms),
              NULL, 0);

@@ -11,7 +11,11 @@
 #include "daemon/worker/walk.h"
 
 struct walking_thread {
-    enum { STARTED_NOTHING, STARTED_YOUNG, STARTED_FULL } started;
+    enum {
+        STARTED_NOTHING,
+        STARTED_YOUNG,
+        STARTED_FULL
+    } started;
     bool walking;
 };
 
@@ -22,7 +26,11 @@ struct heap_stream {
     void *context;
 
     struct walk walk;
-    enum { WALK_AWAITED, WALK_OPEN, WALK_KEPT } state;
+    enum {
+        WALK_AWAITED,
+        WALK_OPEN,
+        WALK_KEPT
+    } state;
     uint64_t walk_thread, walk_ticks;
     unsigned walks_begun, walks_wasted; /* wasted: ended while the snapshot was still awaited */
     struct error damage;                /* why the last full walk was not kept */

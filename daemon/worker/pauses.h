@@ -5,7 +5,13 @@
 #include "base/array.h"
 #include "proto/gc_marks.h"
 
-enum pause_mark_kind { PAUSE_BEGINS, PAUSE_HAS_FORCED_GC, PAUSE_HAS_WALK, PAUSE_HAS_KEPT_WALK, PAUSE_ENDS };
+enum pause_mark_kind {
+    PAUSE_BEGINS,
+    PAUSE_HAS_FORCED_GC,
+    PAUSE_HAS_WALK,
+    PAUSE_HAS_KEPT_WALK,
+    PAUSE_ENDS
+};
 
 struct pause_mark {
     uint64_t ticks;
