@@ -180,3 +180,9 @@ char *absolute_path(const char *path)
     free(here);
     return absolute;
 }
+
+const char *environment_value(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}

@@ -41,3 +41,5 @@ int unix_listen_replacing_stale(const char *path, mode_t mode);
 bool make_folders(const char *path, mode_t mode);
 /* Puts the working folder before a relative path. */
 char *absolute_path(const char *path) ALLOCATES;
+/* NULL if it is unset or empty. */
+const char *environment_value(const char *name);

@@ -107,7 +107,7 @@ void client_accept(int fd)
     timer_start(client->deadline, REQUEST_DEADLINE_MS);
     unsigned connections = 0;
     LIST_FOREACH(other, &clients, siblings)
-    connections += other->caller.uid == client->caller.uid;
+        connections += other->caller.uid == client->caller.uid;
     LIST_INSERT_HEAD(&clients, client, siblings);
     if (connections >= MOST_CONNECTIONS_A_USER) {
         struct error error;
@@ -213,8 +213,8 @@ static bool has_clients(void)
 {
     struct client *client;
     LIST_FOREACH(client, &clients, siblings)
-    if (client->request || !server.is_stopping)
-        return true;
+        if (client->request || !server.is_stopping)
+            return true;
     return false;
 }
 

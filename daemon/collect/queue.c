@@ -34,12 +34,12 @@ static void tell_the_queue(void)
     const struct ticket *ticket;
     unsigned ahead = 1;
     TAILQ_FOREACH(ticket, &tickets, siblings)
-    if (!ticket->is_served) {
-        char *text = xasprintf("queued behind %u other collection%s", ahead, ahead == 1 ? "" : "s");
-        tell(ticket, text);
-        free(text);
-        ahead++;
-    }
+        if (!ticket->is_served) {
+            char *text = xasprintf("queued behind %u other collection%s", ahead, ahead == 1 ? "" : "s");
+            tell(ticket, text);
+            free(text);
+            ahead++;
+        }
 }
 
 static void free_ticket(struct ticket *ticket)
@@ -86,8 +86,8 @@ static void on_progress(const char *text)
     running.progress = xstrdup(text);
     const struct ticket *ticket;
     TAILQ_FOREACH(ticket, &tickets, siblings)
-    if (ticket->is_served)
-        tell(ticket, text);
+        if (ticket->is_served)
+            tell(ticket, text);
 }
 
 static void on_answered(json_t *snapshot, const struct error *error)
@@ -121,7 +121,7 @@ static void start_next(void)
     on_progress("predicting the pause");
     collection_start(running.target, running.options, (struct collection_handler){on_progress, on_answered, on_over});
     TAILQ_FOREACH(ticket, &tickets, siblings)
-    serve_if_same(ticket);
+        serve_if_same(ticket);
     tell_the_queue();
 }
 
@@ -181,8 +181,8 @@ static void add_jobs(struct caller caller, json_t *status)
         add_job(jobs, caller, running.target, "running", running.progress);
     const struct ticket *ticket;
     TAILQ_FOREACH(ticket, &tickets, siblings)
-    if (!ticket->is_served)
-        add_job(jobs, caller, ticket->target, "queued", "");
+        if (!ticket->is_served)
+            add_job(jobs, caller, ticket->target, "queued", "");
 }
 
 static const struct service queue_service = {.stop = stop_collecting, .is_busy = is_collecting, .status = add_jobs};

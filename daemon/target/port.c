@@ -62,9 +62,9 @@ static struct line *find_line(const struct port *port, const uint8_t *cookie, ui
 {
     struct line *line;
     LIST_FOREACH(line, &port->lines, siblings)
-    if (line->state != GREETING && line->dialer.peer.uid == uid &&
-        !memcmp(line->dialer.cookie, cookie, IPC_COOKIE_SIZE))
-        return line;
+        if (line->state != GREETING && line->dialer.peer.uid == uid &&
+            !memcmp(line->dialer.cookie, cookie, IPC_COOKIE_SIZE))
+            return line;
     return NULL;
 }
 
@@ -132,7 +132,7 @@ static void on_dialled(void *context, int fd)
     *line = (struct line){.port = port, .fd = fd, .dialer.peer = peer_credentials(fd)};
     unsigned lines = 0;
     LIST_FOREACH(other, &port->lines, siblings)
-    lines += other->dialer.peer.uid == line->dialer.peer.uid;
+        lines += other->dialer.peer.uid == line->dialer.peer.uid;
     LIST_INSERT_HEAD(&port->lines, line, siblings);
     if (lines < MOST_LINES_A_USER)
         await(line, GREETING_DEADLINE_S);
@@ -174,8 +174,8 @@ void port_list_dialers(const struct port *port, struct dialers *dialers)
 {
     const struct line *line;
     LIST_FOREACH(line, &port->lines, siblings)
-    if (line->state != GREETING)
-        ARRAY_PUSH(dialers, line->dialer);
+        if (line->state != GREETING)
+            ARRAY_PUSH(dialers, line->dialer);
 }
 
 int port_take_connection(struct port *port, const uint8_t *cookie, uid_t uid)
