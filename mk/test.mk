@@ -5,8 +5,13 @@ UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/te
 UNIT_SUPPORT = $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 APPS = $(patsubst tests/apps/%/,build/apps/%/.built,$(dir $(wildcard tests/apps/*/*.csproj)))
 
-.PHONY: test unit-test run-unit-tests live-test apps sanitized
+.PHONY: test test-programs unit-tests unit-test run-unit-tests live-test apps sanitized
 test: unit-test live-test
+
+test-programs: $(if $(shell command -v dotnet),apps)
+	$(MAKE) BUILD=build/sanitized CFLAGS='$(SANITIZE)' unit-tests
+
+unit-tests: $(UNIT_TESTS)
 
 # UNIT=test_name runs one.
 unit-test:
@@ -36,4 +41,4 @@ build/apps/%/.built: $$(wildcard tests/apps/%/*.cs tests/apps/%/*.csproj) tests/
 	touch $@
 
 live-test: all $(if $(shell command -v dotnet),apps)
-	$(PYTHON) -m pytest -ra tests/live $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)

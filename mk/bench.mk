@@ -1,0 +1,8 @@
+# `make bench` runs every benchmark; BENCH="collect leaks.chain" runs some. Leave the machine otherwise idle.
+.PHONY: bench
+bench: all apps $(BUILD)/drain
+	scripts/install-runtimes peer powershell 8
+	PYTHONPATH=tests $(PYTHON) tests/benchmark/run.py $(BENCH)
+
+$(BUILD)/drain: $(call objects,tests/benchmark/drain.c proto/ipc.c $(call sources,base))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CLIENT_LIBS) -pthread
