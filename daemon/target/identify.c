@@ -18,9 +18,12 @@ static int major_of(const char *version)
 
 static void replace_unless_empty(char **text, char *replacement)
 {
-    free(*replacement ? *text : replacement);
-    if (*replacement)
-        *text = replacement;
+    if (!*replacement) {
+        free(replacement);
+        return;
+    }
+    free(*text);
+    *text = replacement;
 }
 
 /* Before .NET 6 a runtime gives no version, and shows it by the commands that it knows. */

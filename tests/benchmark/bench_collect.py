@@ -32,7 +32,7 @@ def settle(cli: Cli) -> None:
 
 
 def paused_ms(app: App) -> float:
-    return float(app.say("paused"))
+    return float(app.say("stalled"))
 
 
 def compare(scratch: Path, objects: int, title: str, least_speedup: float) -> None:
@@ -126,7 +126,7 @@ def bench_100m(scratch: Path) -> None:
 
 
 def bench_busy(scratch: Path) -> None:
-    """The runtime counts its own pauses. What it would have paused anyway, at its usual rate, is taken off."""
+    """A thread in the target times the pauses. What it would have lost anyway, at its usual rate, is taken off."""
     with orders_app(4_000_000) as app, Cli(scratch / "store") as cli:
         app.say("churn", 4)
         time.sleep(3)

@@ -81,13 +81,14 @@ def test_the_next_tool_gets_names_and_the_same_count(cli, start_app, tmp_path, r
 
 
 @pytest.mark.parametrize("runtime", [8, 10])
-def test_the_recorded_pause_is_the_runtimes_own(cli, start_app, runtime):
+def test_the_recorded_pause_lies_between_the_gc_alone_and_what_a_thread_felt(cli, start_app, runtime):
     app = start_app(runtime)
     app.say("orders", 10 * ORDERS)
     app.say("collect")
-    before = float(app.say("paused"))
+    gc_ms, felt_ms = float(app.say("paused")), float(app.say("stalled"))
     snapshot = cli.json("collect", app.pid)
-    assert snapshot["pause_ms"] == pytest.approx(float(app.say("paused")) - before, rel=0.25)
+    gc_ms, felt_ms = float(app.say("paused")) - gc_ms, float(app.say("stalled")) - felt_ms
+    assert gc_ms < snapshot["pause_ms"] < 1.5 * felt_ms + 20
 
 
 def test_an_object_past_four_gibibytes_keeps_its_size(cli, app):

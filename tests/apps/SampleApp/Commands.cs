@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Diagnostics.Tracing;
 using System.Linq;
 using System.Reflection;
@@ -18,6 +19,8 @@ static class Commands
     static readonly List<object> kept = new();
     static readonly ConditionalWeakTable<Key, Value> weakTable = new();
     static volatile object sink;
+    static volatile int ticks;
+    static double stalled;
 
     public static void Orders(int count) => Shop.Ledger.AddOrders(count);
 
@@ -108,6 +111,26 @@ static class Commands
     // The runtime's own sum of its pauses, in milliseconds. .NET 7 and later have it.
     public static object Paused() =>
         ((TimeSpan)typeof(GC).GetMethod("GetTotalPauseDuration").Invoke(null, null)).TotalMilliseconds;
+
+    // The milliseconds, since it was first asked, for which a thread that wakes every millisecond was held up. Unlike
+    // the runtime's own sum, this includes heap walks.
+    public static object Stalled()
+    {
+        if (ticks == 0)
+            Background(() =>
+            {
+                for (var clock = Stopwatch.StartNew(); ; clock.Restart(), ticks++)
+                {
+                    Thread.Sleep(1);
+                    double late = clock.Elapsed.TotalMilliseconds - 1;
+                    if (late > 2)
+                        stalled += late;
+                }
+            });
+        for (int seen = ticks; ticks < seen + 2;)
+            Thread.Sleep(1);
+        return stalled;
+    }
 
     static void Background(ThreadStart work) => new Thread(work) { IsBackground = true }.Start();
 
