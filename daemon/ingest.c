@@ -3,6 +3,9 @@
 #include "daemon/server.h"
 #include "store/snapshots.h"
 
+/* Each commit syncs, which takes processor time from the target while it is sending. */
+#define LEAST_BATCH (512U << 10)
+
 /* What one transaction writes. */
 struct batch {
     bool discards_earlier;
@@ -131,7 +134,7 @@ static void advance(struct ingest *ingest)
             free_ingest(ingest);
     } else if (ingest->has_failed) {
         ARRAY_FREE(&ingest->waiting.chunks);
-    } else if (ingest->goal == PUBLISHING || ingest->waiting.chunks.count) {
+    } else if (ingest->goal == PUBLISHING || ingest->waiting.chunks.count >= LEAST_BATCH) {
         ingest->is_writing = true;
         ingest->writing = ingest->waiting;
         ingest->waiting = (struct batch){0};

@@ -294,7 +294,7 @@ struct attempt *attempt_start(struct target *target, const struct plan *plan, co
                                 .budget_ms = budget_ms,
                                 .ingest = ingest,
                                 .handler = handler,
-                                .step = recipe_steps(plan->recipe),
+                                .step = recipe_steps(plan->recipe, target->runtime_major),
                                 .timer = timer_new(advance, attempt)};
     attempt->worker =
         worker_start("collect", json_deep_copy(options), (struct cursor){0}, NULL,

@@ -7,18 +7,24 @@
 /* A session's own streaming thread starts only after the walk that it asks for, so another one listens. With the
  * thread keyword, the listener reports its streaming thread's birth, which proves that it runs. With the GC keyword,
  * a trigger that we leave behind by dying ends at the next collection. */
-static const struct step streamed[] = {
-    {START, FLUSH, .request = {KEYWORD_GC, .buffer_mib = 1}},
-    {START, LISTENER, {KEYWORDS_WALK | KEYWORD_THREADS, .rundown = true}, .role = STREAM_HEAP},
-    {.action = AWAIT_STREAMING},
-    {.action = AWAIT_CALM},
-    {START, TRIGGER, {KEYWORD_COLLECT | KEYWORD_GC, .buffer_mib = 8}, STREAM_TRIGGER, .is_last_stream = true},
-    {STOP, .session = TRIGGER},
-    {STOP, .session = LISTENER},
-    {STOP, .session = FLUSH},
-    {.action = AWAIT_WORKER},
-    {.action = END},
-};
+/* clang-format off */
+#define STREAMED_STEPS(first_stopped, second_stopped) \
+    {START, FLUSH, .request = {KEYWORD_GC, .buffer_mib = 1}}, \
+    {START, LISTENER, {KEYWORDS_WALK | KEYWORD_THREADS, .rundown = true}, .role = STREAM_HEAP}, \
+    {.action = AWAIT_STREAMING}, \
+    {.action = AWAIT_CALM}, \
+    {START, TRIGGER, {KEYWORD_COLLECT | KEYWORD_GC, .buffer_mib = 8}, STREAM_TRIGGER, .is_last_stream = true}, \
+    {STOP, .session = (first_stopped)}, \
+    {STOP, .session = (second_stopped)}, \
+    {STOP, .session = FLUSH}, \
+    {.action = AWAIT_WORKER}, \
+    {.action = END}
+/* clang-format on */
+
+/* Each stop takes 100 ms, and the snapshot needs only the listener's. Before .NET 10, stopping that one first would
+ * force a third collection. */
+static const struct step streamed[] = {STREAMED_STEPS(LISTENER, TRIGGER)};
+static const struct step streamed_before_10[] = {STREAMED_STEPS(TRIGGER, LISTENER)};
 
 /* No other session may be open when this one stops, or the collection that the stop forces is walked as well. */
 static const struct step single[] = {
@@ -33,7 +39,7 @@ static const struct step single[] = {
     {.action = END},
 };
 
-const struct step *recipe_steps(enum recipe recipe)
+const struct step *recipe_steps(enum recipe recipe, int runtime_major)
 {
-    return recipe == RECIPE_SINGLE ? single : streamed;
+    return recipe == RECIPE_SINGLE ? single : runtime_major < 10 ? streamed_before_10 : streamed;
 }

@@ -31,4 +31,4 @@ struct step {
 };
 
 /* After a failure the same steps are taken, but nothing more is started. */
-const struct step *recipe_steps(enum recipe recipe);
+const struct step *recipe_steps(enum recipe recipe, int runtime_major);

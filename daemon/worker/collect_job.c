@@ -127,7 +127,7 @@ static bool read_all_streams(struct collection_reader *reader, struct error *err
         size_t count = reader->stream_count, open = 0;
         for (size_t i = 0; i < count; i++) {
             waits[i] = (struct pollfd){.fd = reader->streams[i].input.fd, .events = POLLIN};
-            open += waits[i].fd >= 0;
+            open += waits[i].fd >= 0 && (reader->streams[i].role != STREAM_TRIGGER || reader->heap_was_cut);
         }
         if (!open && reader->has_last_stream)
             return true;

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -129,6 +130,7 @@ static json_t *run(struct message request, struct error *error)
 
 void job_main(void)
 {
+    prctl(PR_SET_NAME, "gcdumpd-worker");
     struct message request;
     while (!(request = job_next_message()).json)
         job_read_link();

@@ -1,4 +1,4 @@
-/* The floor of any collector: asks a runtime (.NET 9 or later) for a heap walk, and reads it without looking.
+/* The floor of any collector: asks a runtime (.NET 10 or later) for a heap walk, and reads it without looking.
  * Usage: drain SOCKET. Prints the bytes that came and the milliseconds until the last of them. */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -71,9 +71,9 @@ int main(int argc, char **argv)
     while (listener.bytes <= TRACE_HEADER_SIZE)
         usleep(100);
     start(&trigger, KEYWORD_COLLECT, 1);
-    stop(&trigger);
     stop(&listener);
     printf("%zu %.1f\n", (size_t)listener.bytes, monotonic_ms() - started_ms);
+    stop(&trigger);
     stop(&flush);
     return 0;
 }

@@ -29,7 +29,7 @@ def best_seconds(action: Callable[[], object], runs: int = 3) -> float:
 
 
 def run_quietly(*command: object) -> None:
-    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([str(word) for word in command], check=True, capture_output=True)
 
 
 def orders_app(objects: int, runtime: int = 10, env: Mapping[str, str] = {}) -> App:
