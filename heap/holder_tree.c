@@ -19,7 +19,7 @@ struct builder {
 
 static uint32_t add_holder(struct holder_tree *tree, uint32_t parent, uint32_t route)
 {
-    ARRAY_PUSH(&tree->holders, (struct merged_holder){parent, route, tree->holders.items[parent].depth + 1});
+    ARRAY_PUSH(&tree->holders, (struct merged_holder){parent, route, .depth = tree->holders.items[parent].depth + 1});
     return (uint32_t)tree->holders.count - 1;
 }
 
