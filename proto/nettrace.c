@@ -140,6 +140,7 @@ bool nettrace_dispatch(struct nettrace *reader, const struct record *record, str
         .thread = record->thread,
         .capture_thread = capturer->os_id,
         .ticks = record->ticks,
+        .lost_events = reader->lost_events,
         .sorted = record->sorted,
         .payload = record->payload,
     };

@@ -28,7 +28,8 @@ struct trace_event {
     uint32_t id, version;
     uint32_t pid; /* the header's, but in a framing 6 trace of several processes */
     uint64_t thread, capture_thread, ticks;
-    bool sorted; /* no later event is older */
+    uint64_t lost_events; /* all that have come to light, up to this event */
+    bool sorted;          /* no later event is older */
     struct cursor payload;
 };
 
