@@ -1,5 +1,6 @@
 #include "heap/analysis.h"
 
+#include "base/hash.h"
 #include "heap/sharers.h"
 
 struct ranked {
@@ -14,7 +15,8 @@ static int compare_ranked(const void *left, const void *right)
     return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
 }
 
-static void keep_routes(struct analysis *analysis)
+/* Returns each route's index among those kept, or NO_INDEX. */
+static uint32_t *keep_routes(struct analysis *analysis)
 {
     struct route_finder *finder = &analysis->tree.finder;
     size_t count = finder->routes.count;
@@ -24,17 +26,18 @@ static void keep_routes(struct analysis *analysis)
     qsort(ranked, count, sizeof *ranked, compare_ranked);
 
     uint32_t *kept = xcalloc(count, sizeof *kept);
+    memset(kept, 0xff, count * sizeof *kept);
     for (uint32_t rank = 0; rank < count && rank < MOST_KEPT_ROUTES; rank++) {
         route_finder_label(finder, ranked[rank].index);
         struct route route = finder->routes.items[ranked[rank].index];
-        route.parent = kept[route.parent];
+        route.parent = route.parent ? kept[route.parent] : 0;
         route.label = route.label ? xstrdup(route.label) : NULL;
         kept[ranked[rank].index] = rank;
         ARRAY_PUSH(&analysis->routes, route);
     }
     analysis->routes.floor = count > MOST_KEPT_ROUTES ? ranked[MOST_KEPT_ROUTES].bytes : 0;
-    free(kept);
     free(ranked);
+    return kept;
 }
 
 static struct holder keep_holder(struct holder_tree *tree, const struct merged_holder *merged, uint32_t parent)
@@ -49,7 +52,7 @@ static struct holder keep_holder(struct holder_tree *tree, const struct merged_h
     return holder;
 }
 
-static void keep_holders(struct analysis *analysis)
+static void keep_holders(struct analysis *analysis, const uint32_t *kept_routes)
 {
     struct holder_tree *tree = &analysis->tree;
     size_t count = tree->holders.count;
@@ -76,6 +79,11 @@ static void keep_holders(struct analysis *analysis)
             group->own_bytes = group->retained_bytes += merged->retained_bytes;
         }
     }
+    ARRAY_EACH(holder, &analysis->holders) {
+        uint64_t above = holder->parent == NO_INDEX ? 0 : analysis->holders.items[holder->parent].key;
+        holder->key = hash_bytes(above, &(uint64_t){holder->route ? holder->route->key : holder->kind}, sizeof above);
+        holder->kept_route = holder->route ? kept_routes[holder->route - tree->finder.routes.items] : NO_INDEX;
+    }
     sharers_find(analysis, kept);
     free(others);
     free(kept);
@@ -86,8 +94,9 @@ void analysis_run(const struct graph *graph, struct names *names, struct analysi
 {
     *analysis = (struct analysis){0};
     holder_tree_build(graph, names, &analysis->tree);
-    keep_routes(analysis);
-    keep_holders(analysis);
+    uint32_t *kept_routes = keep_routes(analysis);
+    keep_holders(analysis, kept_routes);
+    free(kept_routes);
 }
 
 void analysis_free(struct analysis *analysis)

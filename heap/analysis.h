@@ -12,18 +12,19 @@ struct sharer {
     uint64_t references;
 };
 
-/* The numbers are stored. */
 enum holder_kind {
-    HOLDER_OWNED = 0,       /* by its parent, or by its root */
-    HOLDER_SHARED = 1,      /* by several holders under its parent */
-    HOLDER_OTHERS = 2,      /* the children of its parent that were too small to keep */
-    HOLDER_UNREACHABLE = 3, /* the group of the objects that no root reaches */
+    HOLDER_OWNED,       /* by its parent, or by its root */
+    HOLDER_SHARED,      /* by several holders under its parent */
+    HOLDER_OTHERS,      /* the children of its parent that were too small to keep */
+    HOLDER_UNREACHABLE, /* the group of the objects that no root reaches */
 };
 
 struct holder {
     uint32_t parent; /* a lower index, or NO_INDEX */
     enum holder_kind kind;
     const struct route *route; /* NULL for the kinds that are groups */
+    uint32_t kept_route;       /* its index among the kept routes, or NO_INDEX */
+    uint64_t key;              /* the same in other snapshots */
     uint64_t count, own_bytes, retained_bytes;
     ARRAY(struct sharer) sharers; /* who refers to it, if it is shared or a root holds it; most references first */
     uint32_t other_sharers;

@@ -58,6 +58,6 @@ static json_t *query_diff(struct store *reader, const struct request *request)
 static const struct command diff_command = {.name = "diff",
                                             .access = EVERYONE_THEIR_OWN,
                                             .snapshots = TWO_SNAPSHOTS,
-                                            .needs = NEEDS_NAMES,
+                                            .needs = NEEDS_NAMES | NEEDS_ANALYSIS,
                                             .query = query_diff};
 REGISTER_COMMAND(diff_command);

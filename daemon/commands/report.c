@@ -35,6 +35,6 @@ static json_t *query_report(struct store *reader, const struct request *request)
 static const struct command report_command = {.name = "report",
                                               .access = EVERYONE_THEIR_OWN,
                                               .snapshots = ONE_SNAPSHOT,
-                                              .needs = NEEDS_NAMES,
+                                              .needs = NEEDS_NAMES | NEEDS_ANALYSIS,
                                               .query = query_report};
 REGISTER_COMMAND(report_command);
