@@ -43,6 +43,8 @@ struct service {
     /* Around the sessions of each collection. `proceed` must be called, and soon. */
     void (*before_walk)(struct target *target, void (*proceed)(void));
     void (*after_walk)(struct target *target, double pause_ms);
+    /* Between those two, if the walk was whole. `facts` is as for `save`. */
+    void (*walked)(struct target *target, const json_t *facts);
     /* Writes more in the transaction that publishes a snapshot. `facts` is the worker's result, and more. */
     void (*save)(struct store *writer, int64_t snapshot, const json_t *facts);
     /* `target` is NULL for a file, and lasts only for the call unless it is retained. */

@@ -19,6 +19,8 @@ enum stream_role {
 
 /* Learns more from a collection's events. Each member is optional. */
 struct collect_observer {
+    /* Before the first event of a live process. */
+    void (*begin)(const json_t *options);
     /* Sees every event but those of the trigger's stream, after `heap` has. */
     void (*event)(const struct heap_stream *heap, const struct trace_event *event, enum stream_role role);
     /* Adds to the facts of a whole snapshot, and may send chunks. */
