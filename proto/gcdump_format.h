@@ -11,6 +11,7 @@
 #define GCDUMP_SIGNATURE_SIZE 24
 #define GCDUMP_OUR_WRITER "gcdumpd"
 #define GCDUMP_TICKS_AT_1970 621355968000000000 /* of 100 ns, since the year 1 */
+#define GCDUMP_LAST_TICK 3155378975999999999
 #define GCDUMP_TICKS_A_MS 10000
 
 /* Lines of the collection log in our own files, for what the format has no field. */
