@@ -76,6 +76,6 @@ int main(int argc, char **argv)
     if (parse_command_line(argc, argv, &invocation, &error) && run(&invocation, &error) &&
         ((!fflush(stdout) && !ferror(stdout)) || fail(&error, "cannot write the output: %m")))
         return OUTCOME_DONE;
-    print_error(error.message);
+    show_error(error.message);
     return (int)error.outcome;
 }

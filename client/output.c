@@ -118,7 +118,7 @@ void print_json(const json_t *json)
     putchar('\n');
 }
 
-void print_error(const char *message)
+void show_error(const char *message)
 {
     char *printable = text_printable(message);
     fflush(stdout);

@@ -31,7 +31,7 @@ void print_snapshot(const char *heading, const json_t *snapshot);
 void print_omitted(const json_t *result, const char *member);
 void print_json(const json_t *json);
 /* One line on standard error. */
-void print_error(const char *message);
+void show_error(const char *message);
 
 /* On standard error, and only if that is a terminal. Clear it before printing anything else. */
 void show_progress(const char *text);

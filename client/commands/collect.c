@@ -83,7 +83,7 @@ static bool judge_collect(const struct invocation *invocation, const json_t *res
     size_t index;
     json_array_foreach(json_object_get(result, "failures"), index, failure) {
         if (index)
-            print_error(error->message);
+            show_error(error->message);
         control_is_error(failure, error);
     }
     return !index;

@@ -6,16 +6,18 @@
 #include "base/units.h"
 #include "daemon/collect/recipes.h"
 #include "daemon/server.h"
+#include "daemon/target/background_gc.h"
 #include "daemon/target/session.h"
 #include "daemon/workers.h"
 
 #define STREAMING_DEADLINE_MS 5000
 /* Events come up to 100 ms late, so this sees at least as long of the application's collections. */
 #define LISTEN_MS 200
+/* Longer than the young collections that interrupt a background one. */
+#define QUIET_MS 25
+#define CALM_LOOK_MS 5
 #define CALM_DEADLINE_MS 10000
 #define LAST_WORDS_DEADLINE_MS 1000
-/* Behind a background collection, this many wasted walks are taken for the start of a storm. */
-#define STORM_WALKS 2
 
 struct attempt {
     struct target *target;
@@ -32,6 +34,7 @@ struct attempt {
     struct worker *worker;
     bool worker_has_last_stream;
     struct event *timer;
+    struct background_gc_watch collector;
 
     /* As the worker has reported. */
     json_t *sighting;
@@ -86,7 +89,7 @@ static void check_walks(struct attempt *attempt)
                   format_duration(pause_ms).text, format_duration(attempt->plan.max_pause_ms).text);
         set_failure(attempt, ATTEMPT_FAILED, &error);
         cut_walks_short(attempt);
-    } else if (!is_kept && wasted >= STORM_WALKS && json_bool_at(seen, "background_gc") &&
+    } else if (!is_kept && wasted && json_bool_at(seen, "background_gc") &&
                is_in_state(attempt, TRIGGER, SESSION_STARTING)) {
         error_set(&error, OUTCOME_FAILED,
                   "a background collection kept the runtime walking its heap again and again, so the attempt was cut "
@@ -204,14 +207,21 @@ static bool await_streaming(struct attempt *attempt)
     return true;
 }
 
-static bool await_calm(struct attempt *attempt)
+static bool await_calm(struct attempt *attempt, bool begins)
 {
     if (attempt->has_failed || !attempt->plan.is_busy)
         return true;
+    if (begins)
+        attempt->collector = background_gc_watch_begin(attempt->target->folder);
+    bool is_quiet = background_gc_quiet_ms(&attempt->collector) >= QUIET_MS;
     bool is_in_background_gc = json_bool_at(attempt->sighting, "background_gc");
+    double waited_ms = monotonic_ms() - attempt->step_began_ms;
+    if (waited_ms >= (is_quiet && !is_in_background_gc ? LISTEN_MS : CALM_DEADLINE_MS))
+        return true;
     if (is_in_background_gc)
         attempt->handler.progress(attempt->handler.context, "waiting for its background collection to end");
-    return has_waited(attempt, is_in_background_gc ? CALM_DEADLINE_MS : LISTEN_MS);
+    timer_start(attempt->timer, CALM_LOOK_MS);
+    return false;
 }
 
 /* Returns true when the step is over. */
@@ -234,7 +244,7 @@ static bool take_step(struct attempt *attempt)
     case AWAIT_STREAMING:
         return await_streaming(attempt);
     case AWAIT_CALM:
-        return await_calm(attempt);
+        return await_calm(attempt, begins);
     case AWAIT_WORKER:
         /* After a failure it is kept only for its count of the pauses. */
         if (attempt->worker && attempt->has_failed &&
@@ -278,6 +288,7 @@ static void advance(evutil_socket_t fd, short what, void *context)
     for (int name = 0; name < SESSION_COUNT; name++)
         session_free(attempt->sessions[name]);
     event_free(attempt->timer);
+    background_gc_watch_end(&attempt->collector);
     json_decref(attempt->sighting);
     json_decref(attempt->result.facts);
     free(attempt);

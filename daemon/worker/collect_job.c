@@ -164,6 +164,9 @@ static json_t *run_collect(const json_t *options, struct cursor data, struct err
     (void)data;
     static struct collection_reader reader = {.heap.discard = job_discard_chunks};
     reader.heap.sink = json_bool_at(options, "types_only") ? NULL : job_send_chunk;
+    REGISTRY_EACH(observer, collect_observers)
+        if ((*observer)->begin)
+            (*observer)->begin(options);
     bool read = read_all_streams(&reader, error);
     report(&reader);
     if (!read || !prove_whole(&reader, error))

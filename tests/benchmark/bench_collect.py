@@ -126,12 +126,11 @@ def bench_100m(scratch: Path) -> None:
 
 
 def bench_busy(scratch: Path) -> None:
-    """A thread in the target times the pauses. What it would have lost anyway, at its usual rate, is taken off."""
+    """A thread in the target times the pauses, leaving out those too short to be a full collection or a walk."""
     with orders_app(4_000_000) as app, Cli(scratch / "store") as cli:
         app.say("churn", 4)
         time.sleep(3)
-        before = paused_ms(app)
-        usual_share = seconds(lambda: time.sleep(5)) ** -1 * (paused_ms(app) - before) / 1000
+        app.say("ignorestallsunder", 60)
 
         def our_collect() -> bool:
             return cli.run("collect", app.pid, code=None).returncode == 0
@@ -145,10 +144,9 @@ def bench_busy(scratch: Path) -> None:
         for _ in range(20):
             for who, collect in enumerate([our_collect, their_collect]):
                 settle(cli)
-                before, started = paused_ms(app), time.perf_counter()
+                before = paused_ms(app)
                 whole[who] += collect()
-                paused, elapsed = paused_ms(app) - before, 1000 * (time.perf_counter() - started)
-                caused[who] += (paused - usual_share * elapsed) / (1 - usual_share)
+                caused[who] += paused_ms(app) - before
     ours, theirs = caused[0] / max(whole[0], 1), caused[1] / max(whole[1], 1)
     show("Pause per whole snapshot of 4M objects with four threads allocating flat out, 20 collections",
          f"{ours:.0f} ms ({whole[0]} whole); dotnet-gcdump {theirs:.0f} ms ({whole[1]} files)", "at most half",

@@ -20,7 +20,7 @@ static class Commands
     static readonly ConditionalWeakTable<Key, Value> weakTable = new();
     static volatile object sink;
     static volatile int ticks;
-    static double stalled;
+    static double stalled, shortestStall = 2;
 
     public static void Orders(int count) => Shop.Ledger.AddOrders(count);
 
@@ -123,7 +123,7 @@ static class Commands
                 {
                     Thread.Sleep(1);
                     double late = clock.Elapsed.TotalMilliseconds - 1;
-                    if (late > 2)
+                    if (late > shortestStall)
                         stalled += late;
                 }
             });
@@ -131,6 +131,8 @@ static class Commands
             Thread.Sleep(1);
         return stalled;
     }
+
+    public static void IgnoreStallsUnder(int milliseconds) => shortestStall = milliseconds;
 
     static void Background(ThreadStart work) => new Thread(work) { IsBackground = true }.Start();
 
