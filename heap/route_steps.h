@@ -1,0 +1,8 @@
+/* A route as the commands show it. */
+#pragma once
+
+#include "base/json.h"
+#include "heap/routes.h"
+
+/* From the root down: [{type, field, repeats, weak_value}]. A step's field is the one that refers to it. */
+json_t *route_steps(const struct routes *routes, const struct type_table *types, uint32_t route);
