@@ -41,6 +41,20 @@ static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
     return (struct cursor){.next = bytes, .left = bytes ? size : 0, .overrun = cursor->overrun};
 }
 
+/* The `size` bytes that are `offset` ahead. The cursor itself does not move. */
+static inline struct cursor cursor_part(struct cursor cursor, uint64_t offset, uint64_t size)
+{
+    cursor_take(&cursor, offset);
+    return cursor_slice(&cursor, size);
+}
+
+/* All from `offset` ahead. */
+static inline struct cursor cursor_from(struct cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
 /* load_u32 and its kin read unaligned bytes whose presence the caller has proved. */
 #define DEFINE_READERS(suffix, type)                                                                                   \
     static inline type load_##suffix(const uint8_t *bytes)                                                             \

@@ -17,6 +17,7 @@ enum chunk_kind {
     CHUNK_END = 3,         /* the totals that the others must add up to */
     CHUNK_TYPES = 4,       /* a type table, uncompressed; in images only, as the store keeps types as rows */
     CHUNK_GENERATIONS = 5, /* the address ranges of the generations */
+    CHUNK_ASSEMBLY = 6,    /* a module's metadata (heap/names/catalog.h); in images only */
 };
 
 /* The bytes are the sink's only during the call. */

@@ -100,6 +100,7 @@ void type_table_encode(const struct type_table *table, struct buffer *bytes)
         buffer_put_u64(bytes, module->runtime_id);
         buffer_put_string(bytes, module->path);
         buffer_put_u32(bytes, module->flags);
+        buffer_put_u32(bytes, module->load_order);
         buffer_put(bytes, module->build_id, BUILD_ID_SIZE);
     }
     buffer_put_u32(bytes, (uint32_t)table->types.count);
@@ -124,6 +125,7 @@ static bool decode_module(struct cursor *bytes, struct type_table *table)
     struct heap_module module = {.runtime_id = cursor_u64(bytes)};
     module.path = (char *)cursor_string(bytes);
     module.flags = cursor_u32(bytes);
+    module.load_order = cursor_u32(bytes);
     const uint8_t *build_id = cursor_take(bytes, BUILD_ID_SIZE);
     if (!build_id)
         return false;

@@ -7,13 +7,20 @@
 
 #define MOST_TYPES (4U << 20)
 #define BUILD_ID_SIZE 20
+#define MODULE_IS_DYNAMIC 4 /* among its flags */
 
 struct heap_module {
     uint64_t runtime_id;
     char *path; /* as the target sees it; "" if unknown */
     uint32_t flags;
     uint8_t build_id[BUILD_ID_SIZE]; /* the GUID and age of its debug record, or zeros */
+    uint32_t load_order;             /* its place in the runtime's list, from 1; 0 if it was not listed */
 };
+
+static inline bool build_id_is_known(const uint8_t *build_id)
+{
+    return memcmp(build_id, (const uint8_t[BUILD_ID_SIZE]){0}, BUILD_ID_SIZE) != 0;
+}
 
 struct heap_type {
     uint64_t runtime_id; /* unique in the table */
@@ -33,6 +40,7 @@ struct type_table {
     ARRAY(struct heap_type) types;
     ARRAY(struct heap_module) modules;
     struct index_map types_by_id, modules_by_id;
+    uint32_t modules_listed; /* the last load order given out */
 };
 
 /* Each returns the index for a runtime id, adding a nameless entry if there is none. */

@@ -112,6 +112,8 @@ static bool read_module(const struct trace_event *event, struct type_table *tabl
         if (build_id)
             memcpy(module.build_id, build_id, BUILD_ID_SIZE);
     }
+    if (event->provider == PROVIDER_RUNDOWN)
+        module.load_order = ++table->modules_listed;
     type_table_describe_module(table, &module);
     free(module.path);
     return is_whole(event, &payload, error);
