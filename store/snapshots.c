@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/io.h"
+#include "heap/names/catalog.h"
 #include "store/types.h"
 
 #define SELECT_SNAPSHOT                                                                                                \
@@ -97,6 +98,29 @@ static void write_chunk(struct store *store, int fd, uint32_t kind, const void *
         store_fail(store, "cannot hold the graph in memory: %m");
 }
 
+void snapshot_write_types(struct store *store, int64_t id, int fd)
+{
+    struct type_table types = {0};
+    struct buffer chunk = {0};
+    types_load(store, id, &types);
+    type_table_encode(&types, &chunk);
+    write_chunk(store, fd, CHUNK_TYPES, chunk.items, chunk.count);
+    type_table_free(&types);
+    for (sqlite3_stmt *row =
+             store_query(store,
+                         "SELECT s.slot, a.digest FROM snapshot_module s JOIN module m ON m.id = s.module"
+                         " JOIN assembly a ON a.id = m.assembly WHERE s.snapshot = ?",
+                         SQL_INT(id));
+         store_step(store, row);) {
+        const void *digest = sqlite3_column_blob(row, 1);
+        chunk.count = 0;
+        catalog_chunk((uint32_t)sqlite3_column_int(row, 0), cursor_over(digest, (size_t)sqlite3_column_bytes(row, 1)),
+                      &chunk);
+        write_chunk(store, fd, CHUNK_ASSEMBLY, chunk.items, chunk.count);
+    }
+    ARRAY_FREE(&chunk);
+}
+
 void snapshot_write_image(struct store *store, int64_t id, int fd)
 {
     if (!store_integer(store, "SELECT graph_bytes FROM snapshot WHERE id = ?", SQL_INT(id)))
@@ -104,13 +128,7 @@ void snapshot_write_image(struct store *store, int64_t id, int fd)
                    "snapshot %" PRId64 " has no graph, as it was pruned or taken with --types-only; report and diff "
                    "still work on it",
                    id);
-    struct type_table types = {0};
-    struct buffer encoded = {0};
-    types_load(store, id, &types);
-    type_table_encode(&types, &encoded);
-    write_chunk(store, fd, CHUNK_TYPES, encoded.items, encoded.count);
-    ARRAY_FREE(&encoded);
-    type_table_free(&types);
+    snapshot_write_types(store, id, fd);
     for (sqlite3_stmt *row =
              store_query(store, "SELECT kind, bytes FROM chunk WHERE snapshot = ? ORDER BY id", SQL_INT(id));
          store_step(store, row);) {

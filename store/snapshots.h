@@ -30,5 +30,7 @@ json_t *snapshots_list(struct store *store, const json_t *filter, int64_t most, 
     " AND (:unit IS NULL OR p.unit IN (:unit, :unit || '.service'))"                                                   \
     " AND (:container IS NULL OR instr(p.container, :container) = 1) "
 
+/* Appends to a file the chunks that describe a snapshot's types: their table and their assemblies. */
+void snapshot_write_types(struct store *store, int64_t id, int fd);
 /* Appends the image (heap/chunk.h) of a snapshot's graph to a file. Fails if it has no graph. */
 void snapshot_write_image(struct store *store, int64_t id, int fd);

@@ -31,14 +31,16 @@ static struct heap_type *add_type(struct type_table *types, sqlite3_stmt *row)
 
 void types_load(struct store *store, int64_t snapshot, struct type_table *types)
 {
-    for (sqlite3_stmt *row = store_query(store,
-                                         "SELECT m.runtime_id, m.path, m.flags, m.build_id FROM snapshot_module s"
-                                         " JOIN module m ON m.id = s.module WHERE s.snapshot = ? ORDER BY s.slot",
-                                         SQL_INT(snapshot));
+    for (sqlite3_stmt *row = store_query(
+             store,
+             "SELECT m.runtime_id, m.path, m.flags, m.build_id, s.load_order"
+             " FROM snapshot_module s JOIN module m ON m.id = s.module WHERE s.snapshot = ? ORDER BY s.slot",
+             SQL_INT(snapshot));
          store_step(store, row);) {
         struct heap_module module = {.runtime_id = (uint64_t)sqlite3_column_int64(row, 0),
                                      .path = (char *)store_column_text(row, 1),
-                                     .flags = (uint32_t)sqlite3_column_int64(row, 2)};
+                                     .flags = (uint32_t)sqlite3_column_int64(row, 2),
+                                     .load_order = (uint32_t)sqlite3_column_int64(row, 4)};
         if (sqlite3_column_bytes(row, 3) == BUILD_ID_SIZE)
             memcpy(module.build_id, sqlite3_column_blob(row, 3), BUILD_ID_SIZE);
         type_table_describe_module(types, &module);
@@ -72,8 +74,8 @@ static int64_t *save_modules(struct store *store, int64_t snapshot, int64_t proc
                                        " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
                                        SQL_INT(process), SQL_INT(module->runtime_id), SQL_TEXT(module->path), build_id,
                                        SQL_TEXT(text_file_name(module->path)), SQL_INT(module->flags));
-        store_run(store, "INSERT INTO snapshot_module VALUES (?, ?, ?)", SQL_INT(snapshot), SQL_INT(slot),
-                  SQL_INT(rows[slot]));
+        store_run(store, "INSERT INTO snapshot_module VALUES (?, ?, ?, ?)", SQL_INT(snapshot), SQL_INT(slot),
+                  SQL_INT(rows[slot]), SQL_INT(module->load_order));
     }
     return rows;
 }

@@ -64,7 +64,9 @@ CREATE TABLE module (
     path TEXT NOT NULL,
     file TEXT NOT NULL,
     flags INTEGER NOT NULL,
-    build_id BLOB NOT NULL
+    build_id BLOB NOT NULL,
+    assembly INTEGER REFERENCES assembly,
+    unread TEXT                 -- why it has no assembly
 );
 CREATE INDEX module_by_runtime_id ON module (process, runtime_id);
 
@@ -79,7 +81,8 @@ CREATE TABLE type (
     arguments BLOB NOT NULL,    -- runtime ids, 8 bytes each
     runtime_name TEXT NOT NULL, -- '' if the runtime did not name it
     name TEXT NOT NULL,         -- its C# spelling, by which snapshots are compared
-    source_name TEXT            -- with what the assembly's metadata adds
+    source_name TEXT,           -- with what the assembly's metadata adds
+    is_spelled INTEGER NOT NULL DEFAULT 0 -- a source name has been looked for
 );
 CREATE INDEX type_by_runtime_id ON type (process, runtime_id);
 
@@ -88,6 +91,7 @@ CREATE TABLE snapshot_module (
     snapshot INTEGER NOT NULL REFERENCES snapshot ON DELETE CASCADE,
     slot INTEGER NOT NULL,
     module INTEGER NOT NULL,
+    load_order INTEGER NOT NULL, -- from 1; 0 if the runtime did not list it
     PRIMARY KEY (snapshot, slot)
 ) WITHOUT ROWID;
 
