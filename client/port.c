@@ -9,6 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
+#define RUNTIME_SOCKET_PATTERN "dotnet-diagnostic-*-socket"
+
 static char *listening_path;
 
 static void remove_listening_socket(void)
@@ -31,7 +35,7 @@ static bool open_only_socket(const char *path, int *found, struct error *error)
         return fail(error, "cannot read the folder %s: %m", path);
     unsigned count = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (fnmatch("dotnet-diagnostic-*-socket", entry->d_name, 0) != 0)
+        if (fnmatch(RUNTIME_SOCKET_PATTERN, entry->d_name, 0) != 0)
             continue;
         int file = openat(dirfd(folder), entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (is_listened_on(file) && !count++)
@@ -63,11 +67,14 @@ static bool open_port(char *path, int *fd, struct error *error)
         *tag = '\0';
     struct stat file;
     bool exists = stat(path, &file) == 0;
-    if (must_listen || (!exists && !must_connect && !strstr(path, "dotnet-diagnostic-")))
+    bool is_runtimes_own = !fnmatch(RUNTIME_SOCKET_PATTERN, text_file_name(path), 0);
+    if (must_listen || (!exists && !must_connect && !is_runtimes_own))
         return listen_at(path, fd, error);
     if (exists && S_ISDIR(file.st_mode))
         return open_only_socket(path, fd, error);
-    return (*fd = open(path, O_PATH | O_CLOEXEC)) >= 0 || fail(error, "cannot attach through %s: %m", path);
+    /* That name is the target's to give, and it could have given it to a link to some other socket. */
+    *fd = open(path, O_PATH | O_CLOEXEC | (is_runtimes_own ? O_NOFOLLOW : 0));
+    return *fd >= 0 || fail(error, "cannot attach through %s: %m", path);
 }
 
 bool pass_diagnostic_port(struct invocation *invocation, struct error *error)

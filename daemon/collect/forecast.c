@@ -9,8 +9,6 @@
 #include "daemon/workers.h"
 
 #define ANSWER_DEADLINE_MS 10000
-/* Another process's clock may move only at each tick of the kernel, 10 ms apart at worst. */
-#define CPU_SAMPLE_MS 11
 #define BUSY_SHARE_OF_A_CORE 0.1
 
 struct forecaster {
@@ -67,7 +65,10 @@ static bool is_busy(const struct forecaster *forecaster)
 {
     if (forecaster->cpu_ms < 0)
         return true;
-    double left_ms = forecaster->sampled_at_ms + CPU_SAMPLE_MS - monotonic_ms();
+    /* Another process's clock may move only at each tick of the kernel. */
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    double left_ms = forecaster->sampled_at_ms + (double)tick.tv_nsec / 1e6 + 1 - monotonic_ms();
     if (left_ms > 0)
         usleep((useconds_t)(left_ms * 1000));
     return clock_ms(forecaster->cpu_clock) - forecaster->cpu_ms >

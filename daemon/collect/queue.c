@@ -72,6 +72,7 @@ static void serve_if_same(struct ticket *ticket)
         json_bool_at(given, "types_only") > json_bool_at(wanted, "types_only") ||
         json_bool_at(wanted, "generations") > json_bool_at(given, "generations") ||
         json_bool_at(wanted, "force") > json_bool_at(given, "force") || !agree_on(given, wanted, "max_pause") ||
+        !agree_on(given, wanted, "timeout") ||
         (json_has(wanted, "label") && json_has(given, "label") && !agree_on(given, wanted, "label")))
         return;
     if (json_has(wanted, "label"))

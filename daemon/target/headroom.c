@@ -1,11 +1,14 @@
 #include "daemon/target/headroom.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/target/process.h"
 
 #define LONGEST_FILE (4 * MIB)
 /* Version 1 spells "no limit" as a number near 2^63. */
@@ -14,17 +17,21 @@
 struct cgroup_version {
     const char *controller; /* as /proc/PID/cgroup names it */
     const char *file_system, *usual_mount;
-    const char *limits[2], *usage, *inactive_file;
+    struct {
+        const char *file, *key;
+    } limits[2];
+    const char *usage, *inactive_file;
 };
 
 static const struct cgroup_version versions[] = {
     {"memory",
      "cgroup",
      "/sys/fs/cgroup/memory",
-     {"memory.limit_in_bytes"},
+     /* The second is the least of the limits above, which a container cannot see otherwise. */
+     {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
      "memory.usage_in_bytes",
      "total_inactive_file "},
-    {"", "cgroup2", "/sys/fs/cgroup", {"memory.max", "memory.high"}, "memory.current", "inactive_file "},
+    {"", "cgroup2", "/sys/fs/cgroup", {{"memory.max", ""}, {"memory.high", ""}}, "memory.current", "inactive_file "},
 };
 
 static char *read_text(const char *folder, const char *name)
@@ -34,10 +41,18 @@ static char *read_text(const char *folder, const char *name)
     return text;
 }
 
-/* The number on the line of the file that starts with `key`. */
-static int64_t read_number(const char *folder, const char *name, const char *key, int64_t otherwise)
+/* The number on the line that starts with `key`. The folder may be the target's own, so links and pipes are not read.
+ */
+static int64_t read_number(int folder, const char *name, const char *key, int64_t otherwise)
 {
-    char *text = read_text(folder, name);
+    int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    char *text = file >= 0 && !fstat(file, &status) && S_ISREG(status.st_mode)
+                     ? read_file_at(AT_FDCWD, path, LONGEST_FILE, NULL)
+                     : NULL;
+    close_fd(&file);
     int64_t number = text_number_after(text, key, otherwise);
     free(text);
     return number;
@@ -72,9 +87,10 @@ static bool is_under(const char *path, const char *folder)
 
 /* Lines of mountinfo are "id parent device root mount-point options... - type source options". Returns the folder
  * of the cgroup at `path`, and the length of the part that is the mount point. */
-static char *cgroup_folder(const char *root, const struct cgroup_version *version, const char *path, size_t *top)
+static char *cgroup_folder(const char *root, const char *mounts, const struct cgroup_version *version, const char *path,
+                           size_t *top)
 {
-    char *text = read_text(root, "proc/self/mountinfo"), *rest = text, *folder = NULL;
+    char *text = xstrdup(mounts), *rest = text, *folder = NULL;
     for (char *line; !folder && (line = strsep(&rest, "\n"));) {
         char *tail = strstr(line, " - "), *fields[5], *details[3];
         tail = tail ? tail + 3 : NULL;
@@ -95,25 +111,35 @@ static char *cgroup_folder(const char *root, const struct cgroup_version *versio
     return folder;
 }
 
-static void apply_cgroup(const char *folder, const struct cgroup_version *version, bool holds_self,
-                         struct headroom *headroom)
+/* Takes over `folder`. */
+static void apply_cgroup(int folder, const struct cgroup_version *version, bool holds_self, struct headroom *headroom)
 {
     int64_t limit = NO_LIMIT;
-    for (size_t i = 0; i < COUNT_OF(version->limits) && version->limits[i]; i++) {
-        int64_t value = read_number(folder, version->limits[i], "", NO_LIMIT);
+    for (size_t i = 0; i < COUNT_OF(version->limits); i++) {
+        int64_t value = read_number(folder, version->limits[i].file, version->limits[i].key, NO_LIMIT);
         limit = value < limit ? value : limit;
     }
-    if (limit == NO_LIMIT)
-        return;
-    int64_t used =
-        read_number(folder, version->usage, "", 0) - read_number(folder, "memory.stat", version->inactive_file, 0);
-    int64_t free_bytes = used < 0 ? limit : used < limit ? limit - used : 0;
-    if (!headroom->limit_bytes || limit < headroom->limit_bytes)
-        headroom->limit_bytes = limit;
-    if (free_bytes <= headroom->free_bytes) {
-        headroom->free_bytes = free_bytes;
-        headroom->shared_with_self = holds_self;
+    if (limit < NO_LIMIT) {
+        int64_t usage = read_number(folder, version->usage, "", 0);
+        int64_t cache = read_number(folder, "memory.stat", version->inactive_file, 0);
+        int64_t used = cache < usage ? usage - cache : 0;
+        int64_t free_bytes = used < limit ? limit - used : 0;
+        if (!headroom->limit_bytes || limit < headroom->limit_bytes)
+            headroom->limit_bytes = limit;
+        if (free_bytes <= headroom->free_bytes) {
+            headroom->free_bytes = free_bytes;
+            headroom->shared_with_self = holds_self;
+        }
     }
+    close_fd(&folder);
+}
+
+/* A sidecar sees no cgroup but its own, and a container sees its own at the top of its own tree. */
+static void apply_top_of_own_tree(const char *process, const struct cgroup_version *version, struct headroom *headroom)
+{
+    int folder = open(process, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    apply_cgroup(process_open_path(folder, version->usual_mount, O_PATH | O_DIRECTORY), version, false, headroom);
+    close_fd(&folder);
 }
 
 /* Returns false if the process has no cgroup of this version. */
@@ -122,16 +148,15 @@ static bool apply_version(const char *root, const char *pid, const struct cgroup
 {
     char *process = xasprintf("%s/proc/%s", root, pid), *self = xasprintf("%s/proc/self", root);
     char *path = cgroup_path(process, version), *own_path = cgroup_path(self, version);
+    char *mounts = path ? read_text(root, "proc/self/mountinfo") : NULL;
     size_t top = 0;
-    char *own_folder = own_path ? cgroup_folder(root, version, own_path, &top) : NULL;
-    char *folder = path ? cgroup_folder(root, version, path, &top) : NULL;
-    if (path && !folder) {
-        /* A sidecar sees no cgroup but its own, and a container sees its own at the top. */
-        folder = xasprintf("%s/root%s", process, version->usual_mount);
-        top = strlen(folder);
-    }
+    char *own_folder = mounts && own_path ? cgroup_folder(root, mounts, version, own_path, &top) : NULL;
+    char *folder = mounts ? cgroup_folder(root, mounts, version, path, &top) : NULL;
+    if (path && !folder)
+        apply_top_of_own_tree(process, version, headroom);
     for (bool more = folder; more;) {
-        apply_cgroup(folder, version, own_folder && is_under(own_folder, folder), headroom);
+        apply_cgroup(open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC), version,
+                     own_folder && is_under(own_folder, folder), headroom);
         if ((more = strlen(folder) > top))
             *strrchr(folder, '/') = 0;
     }
@@ -140,6 +165,7 @@ static bool apply_version(const char *root, const char *pid, const struct cgroup
     free(self);
     free(path);
     free(own_path);
+    free(mounts);
     free(own_folder);
     free(folder);
     return found;
@@ -147,8 +173,10 @@ static bool apply_version(const char *root, const char *pid, const struct cgroup
 
 struct headroom headroom_read(const char *root, const char *pid)
 {
-    struct headroom headroom = {.free_bytes = KIB * read_number(root, "proc/meminfo", "MemAvailable:", NO_LIMIT / KIB),
+    char *memory = read_text(root, "proc/meminfo");
+    struct headroom headroom = {.free_bytes = KIB * text_number_after(memory, "MemAvailable:", NO_LIMIT / KIB),
                                 .shared_with_self = true};
+    free(memory);
     for (size_t i = 0; i < COUNT_OF(versions) && !apply_version(root, pid, &versions[i], &headroom);)
         i++;
     return headroom;

@@ -99,7 +99,7 @@ static enum finding inspect_temporary_folder(struct target *target, const char *
         return FOUND;
     }
     if (errno == EACCES) {
-        error_set(why, OUTCOME_FAILED, "permission denied; run as its user or as root");
+        error_set(why, OUTCOME_FAILED, "permission denied: the daemon may not look into it; run gcdump-cli as root");
         finding = NEEDS_RIGHTS;
     } else if (!process_has_runtime_threads(target->folder) && !process_maps_runtime(target->folder, process)) {
         error_set(why, OUTCOME_FAILED, "it is not a .NET process; gcdump-cli ps lists those that are");

@@ -1,6 +1,8 @@
 #include "daemon/target/scan.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <signal.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -8,6 +10,7 @@
 
 /* Fewer than any runtime starts with, and more than most other processes have. */
 #define FEWEST_RUNTIME_THREADS 2
+#define OTHER_USERS "permission denied: it is another user's; run gcdump-cli as that user or as root"
 
 static bool is_named(const char *name, const char *wanted, const char *optional_suffix)
 {
@@ -37,10 +40,16 @@ static void note_miss(struct scan *scan, const struct target *target, enum findi
     bool is_dotnet = finding == NO_SOCKET || (finding == NEEDS_RIGHTS && process_has_runtime_threads(target->folder));
     scan->needing_rights += is_dotnet && finding == NEEDS_RIGHTS;
     scan->without_socket += is_dotnet && finding == NO_SOCKET;
-    if (finding > scan->nearest_miss) {
-        scan->nearest_miss = finding;
+    if (finding <= scan->nearest_miss)
+        return;
+    scan->nearest_miss = finding;
+    /* Of another user's process, the caller is told no more than they gave. */
+    if (caller_may_access(scan->caller, target->process.uid))
         error_set(&scan->why, OUTCOME_FAILED, "%s: %s", target_title(target).text, why->message);
-    }
+    else if (json_has(scan->query, "pid"))
+        error_set(&scan->why, OUTCOME_FAILED, "pid %d: " OTHER_USERS, target->process.pid);
+    else
+        error_set(&scan->why, OUTCOME_FAILED, "%s: " OTHER_USERS, json_string_or(scan->query, "name", "that process"));
 }
 
 static bool has_dialled(const struct scan *scan, pid_t pid)
@@ -60,15 +69,10 @@ static bool examine(struct scan *scan, struct target *target, pid_t pid)
     process_read_names(target->folder, process);
     if (!process_matches(process, scan->query))
         return false;
-    struct error why;
+    struct error why = {0};
     enum finding finding = NEEDS_RIGHTS;
     if (caller_may_access(scan->caller, process->uid))
         finding = inspect_socket(target, &why);
-    if (finding == NEEDS_RIGHTS) {
-        process_look_up_user(process);
-        error_set(&why, OUTCOME_FAILED, "permission denied: it runs as %s; run gcdump-cli as that user or as root",
-                  process->user);
-    }
     if (finding != FOUND && !has_dialled(scan, pid))
         note_miss(scan, target, finding, &why);
     return finding == FOUND && inspect_details(target);
@@ -103,6 +107,9 @@ static void consider_dialer(struct scan *scan, const struct dialer *dialer)
     ARRAY_EACH(found, &scan->targets)
         if (dialer->peer.pid && (*found)->process.pid == dialer->peer.pid)
             return;
+    /* A runtime that exits before it has dialled again leaves no connection to hang up. */
+    if (dialer->peer.pid && kill(dialer->peer.pid, 0) < 0 && errno == ESRCH)
+        return;
     struct target *target = target_of_peer(dialer->peer);
     target->process.inner_pid = dialer->inner_pid;
     memcpy(target->cookie, dialer->cookie, IPC_COOKIE_SIZE);
@@ -111,11 +118,8 @@ static void consider_dialer(struct scan *scan, const struct dialer *dialer)
         ARRAY_PUSH(&scan->targets, target);
         return;
     }
-    if (matches && target->folder >= 0) {
-        struct error why;
-        error_set(&why, OUTCOME_FAILED, "permission denied: it runs as %s", target->process.user);
-        note_miss(scan, target, NEEDS_RIGHTS, &why);
-    }
+    if (matches && target->folder >= 0)
+        note_miss(scan, target, NEEDS_RIGHTS, &(struct error){0});
     target_release(target);
 }
 

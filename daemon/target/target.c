@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -78,6 +79,19 @@ json_t *target_record(const struct target *target)
                      json_text(process->unit), "container", json_text(process->container), "host", json_text(host));
 }
 
+static bool has_exited(const struct target *target)
+{
+    return poll(&(struct pollfd){.fd = target->pidfd, .events = POLLIN}, 1, 0) > 0;
+}
+
+/* A socket outlives the process that made it listen, and goes on naming that pid. So the pid must still be the
+ * target's, and the uid its own, or root's if it has changed user since. */
+static bool is_peer(const struct target *target, int fd)
+{
+    struct ucred peer = peer_credentials(fd);
+    return peer.pid == target->process.pid && (peer.uid == target->process.uid || !peer.uid) && !has_exited(target);
+}
+
 int target_connect(const struct target *target, struct error *error)
 {
     if (target->socket_file < 0) {
@@ -86,9 +100,11 @@ int target_connect(const struct target *target, struct error *error)
         return fd;
     }
     int fd = unix_connect_file(target->socket_file, SOCK_NONBLOCK), reason = errno;
-    if (fd >= 0 && peer_credentials(fd).pid == target->process.pid)
+    if (fd >= 0 && is_peer(target, fd))
         return fd;
-    if (fd >= 0)
+    if (has_exited(target))
+        error_set(error, OUTCOME_FAILED, "the process has exited");
+    else if (fd >= 0)
         error_set(error, OUTCOME_FAILED, "another process (pid %d) is listening on its diagnostics socket",
                   peer_credentials(fd).pid);
     else if (reason == ECONNREFUSED)

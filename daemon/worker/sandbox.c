@@ -45,6 +45,14 @@ static bool limit_memory(int64_t bytes)
 #endif
 }
 
+/* It is the daemon's log, where a worker that a target had taken over could forge lines. */
+static void close_standard_error(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+    close(STDERR_FILENO);
+#endif
+}
+
 static bool drop_capabilities(void)
 {
     cap_t none = must(cap_init());
@@ -67,6 +75,7 @@ static bool filter_system_calls(void)
 bool sandbox_enter(int64_t memory_limit, struct error *error)
 {
     volunteer_for_oom_killer();
+    close_standard_error();
     return (limit_memory(memory_limit) && drop_capabilities() && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
             filter_system_calls()) ||
            fail(error, "cannot put the worker in its sandbox: %m");
