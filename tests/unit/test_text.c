@@ -106,7 +106,6 @@ static void type_names_are_spelled_as_in_csharp(void **state)
 
 int main(void)
 {
-    text_init();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_read_as_people_type_them),
         cmocka_unit_test(durations_read_as_people_type_them),
