@@ -20,7 +20,8 @@ extern const struct export_format *const gcdump_format;
 bool export_format_of(const struct invocation *invocation, const char *path, const struct export_format **format,
                       struct error *error);
 
-/* Writes what the argument "snapshots" of `request` names. Returns {"file", "format", "bytes", "incomplete"} or NULL. */
+/* Writes what the argument "snapshots" of `request` names. Returns {"file", "format", "bytes", "incomplete"} or NULL.
+ */
 json_t *export_snapshot(struct invocation *invocation, json_t *request, const struct export_format *format,
                         const char *path, struct error *error);
 /* Whether `path` could be written now. */

@@ -25,8 +25,8 @@ static char *name_in_folder(const char *folder, const json_t *snapshot, const ch
     char stamp[32] = "";
     if (strptime(time_at(snapshot, "time").text, "%F %T", &parts))
         strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", &parts);
-    char *stem = xasprintf("%s%s%s_%s", folder, text_ends_with(folder, "/") ? "" : "/", stamp,
-                           number_at(snapshot, "pid").text);
+    char *stem =
+        xasprintf("%s%s%s_%s", folder, text_ends_with(folder, "/") ? "" : "/", stamp, number_at(snapshot, "pid").text);
     char *path = xasprintf("%s%s", stem, extension);
     if (!stat(path, &(struct stat){0})) {
         free(path);

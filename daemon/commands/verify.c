@@ -66,7 +66,8 @@ static void check_next_graph(struct verification *verification)
         end_verification(verification, &error);
     } else if (verification->next_graph++ < count) {
         request_progress(verification->request, "checking graph %zu of %zu", verification->next_graph, count);
-        worker_start_on_graph(current_graph(verification), "verify", NULL, (struct cursor){0}, NULL,
+        json_t *graph = json_incref(json_array_get(verification->graphs, verification->next_graph - 1));
+        worker_start_on_graph(current_graph(verification), "verify", graph, (struct cursor){0}, NULL,
                               (struct worker_handler){.done = on_graph_checked, .context = verification});
     } else {
         verification->next_graph = count;
@@ -83,7 +84,8 @@ static json_t *check_rows(struct store *reader, void *context)
     check_totals(reader, problems);
     json_set_int(verification->result, "snapshots",
                  store_integer(reader, "SELECT count(*) FROM snapshot WHERE id > 0"));
-    verification->graphs = store_rows(reader, "SELECT id FROM snapshot WHERE id > 0 AND graph_bytes ORDER BY id");
+    verification->graphs =
+        store_rows(reader, "SELECT id, incomplete FROM snapshot WHERE id > 0 AND graph_bytes ORDER BY id");
     return NULL;
 }
 

@@ -172,14 +172,14 @@ static json_t *describe_views(struct store *reader, void *context)
     json_t *described = json_array();
     for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
         json_t *parts = json_array();
-        for (sqlite3_stmt *row = view->is_by_recording
-                                     ? store_query(reader, "SELECT id FROM recording ORDER BY id")
-                                     : store_query(reader, "SELECT id FROM snapshot WHERE iif(?1, id = ?1, id > 0)",
-                                                   SQL_INT(named));
+        for (sqlite3_stmt *row =
+                 view->is_by_recording
+                     ? store_query(reader, "SELECT id FROM recording ORDER BY id")
+                     : store_query(reader, "SELECT id FROM snapshot WHERE iif(?1, id = ?1, id > 0)", SQL_INT(named));
              store_step(reader, row);)
             json_array_append_new(parts, json_integer(sqlite3_column_int64(row, 0)));
-        json_array_append_new(
-            described, json_pack("{ss so so}", "name", view->name, "columns", columns_of(reader, view), "parts", parts));
+        json_array_append_new(described, json_pack("{ss so so}", "name", view->name, "columns",
+                                                   columns_of(reader, view), "parts", parts));
     }
     return described;
 }

@@ -14,7 +14,8 @@ struct cursor sql_fetch(json_t *event);
  * table has no "parts". */
 typedef int cell_source(sqlite3_vtab *table, const char *name, int64_t part, struct cursor *cells);
 
-/* `view` is {name, columns, parts}, and must last. With no "parts", the table is one part, whatever its first column. */
+/* `view` is {name, columns, parts}, and must last. With no "parts", the table is one part, whatever its first column.
+ */
 void sql_add_summary_table(sqlite3 *db, const json_t *view, cell_source *source);
 /* objects, refs and roots. The graph is fetched when one of them is first read. */
 void sql_add_graph_tables(sqlite3 *db);

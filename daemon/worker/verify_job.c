@@ -1,10 +1,10 @@
-/* The job "verify" decodes a stored graph, which checks its checksums, and compares it with its stored totals. */
+/* The job "verify" decodes a stored graph, which checks its checksums, and compares it with its stored totals.
+ * One that is "incomplete" may be a sample, whose stored counts were scaled up as its objects' sizes were. */
 #include "daemon/worker/job.h"
 #include "heap/graph.h"
 
 static json_t *run_verify(const json_t *arguments, struct cursor data, struct error *error)
 {
-    (void)arguments;
     (void)data;
     static struct graph graph;
     struct cursor image;
@@ -16,7 +16,7 @@ static json_t *run_verify(const json_t *arguments, struct cursor data, struct er
         type->bytes -= graph_size(&graph, object);
     }
     ARRAY_EACH(type, &graph.types.types)
-        if (type->count || type->bytes) {
+        if (type->bytes || (json_has(arguments, "incomplete") ? (int64_t)type->count < 0 : type->count != 0)) {
             error_set(error, OUTCOME_FAILED, "the graph and the stored total of %s differ", type->name);
             return NULL;
         }
