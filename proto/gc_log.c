@@ -1,10 +1,12 @@
 #include "proto/gc_log.h"
 
+#define FRAME_SIZE (1U << 20)
 /* Room for a writer's last record, which no event block can make longer. */
-#define LONGEST_FRAME (GC_LOG_FRAME_SIZE + NETTRACE_LONGEST_BLOCK)
+#define LONGEST_FRAME (FRAME_SIZE + NETTRACE_LONGEST_BLOCK)
 
-void gc_log_add(struct gc_log_writer *writer, const struct gc_raw_event *event)
+void gc_log_add(void *context, const struct gc_raw_event *event)
 {
+    struct gc_log_writer *writer = context;
     struct buffer *records = &writer->records;
     buffer_put(records, (uint8_t[]){(uint8_t)event->kind, event->version, event->pointer_size}, 3);
     buffer_put_varint(records, event->thread);
@@ -12,19 +14,24 @@ void gc_log_add(struct gc_log_writer *writer, const struct gc_raw_event *event)
     buffer_put_varint(records, event->payload.left);
     buffer_put(records, event->payload.next, event->payload.left);
     writer->last_ns = event->ns;
+    if (records->count >= FRAME_SIZE)
+        gc_log_pack(writer);
 }
 
-void gc_log_pack(struct gc_log_writer *writer, struct buffer *log)
+void gc_log_pack(struct gc_log_writer *writer)
 {
+    if (!writer->records.count)
+        return;
     if (!writer->compressor)
         writer->compressor = must(ZSTD_createCCtx());
-    chunk_pack(writer->compressor, &writer->records, log);
+    chunk_pack(writer->compressor, &writer->records, &writer->frames);
     writer->records.count = 0;
     writer->last_ns = 0;
 }
 
 void gc_log_writer_free(struct gc_log_writer *writer)
 {
+    ARRAY_FREE(&writer->frames);
     ARRAY_FREE(&writer->records);
     ZSTD_freeCCtx(writer->compressor);
     *writer = (struct gc_log_writer){0};
@@ -59,4 +66,22 @@ bool gc_log_replay(struct cursor log, gc_event_sink *sink, void *context, struct
     ARRAY_FREE(&records);
     ZSTD_freeDCtx(decompressor);
     return sound || fail(error, "its stored events are damaged");
+}
+
+json_t *gc_log_to_json(struct cursor log)
+{
+    struct buffer digits = {0};
+    while (log.left)
+        buffer_printf(&digits, "%02x", cursor_u8(&log));
+    char *text = buffer_take_string(&digits);
+    json_t *json = json_string_nocheck(text);
+    free(text);
+    return json;
+}
+
+void gc_log_from_json(const json_t *json, struct buffer *log)
+{
+    const char *digits = json_string_value(json);
+    for (size_t i = 0; i + 1 < json_string_length(json); i += 2)
+        buffer_put_u8(log, (uint8_t)strtoul((char[]){digits[i], digits[i + 1], 0}, NULL, 16));
 }

@@ -9,21 +9,24 @@
 #include "heap/chunk.h"
 #include "proto/gc_events.h"
 
-/* A writer packs a frame before it is longer than this. */
-#define GC_LOG_FRAME_SIZE (1U << 20)
-
 typedef void gc_event_sink(void *context, const struct gc_raw_event *event);
 
 /* A zeroed one is empty. */
 struct gc_log_writer {
-    struct buffer records;
+    struct buffer frames;  /* the log so far, which its owner may empty */
+    struct buffer records; /* not yet packed */
     int64_t last_ns;
     ZSTD_CCtx *compressor;
 };
 
-void gc_log_add(struct gc_log_writer *writer, const struct gc_raw_event *event);
-/* Appends to `log` a frame of the records so far. */
-void gc_log_pack(struct gc_log_writer *writer, struct buffer *log);
+/* Its context is the writer. */
+gc_event_sink gc_log_add;
+/* Appends to `frames` the records so far, if there are any. */
+void gc_log_pack(struct gc_log_writer *writer);
 void gc_log_writer_free(struct gc_log_writer *writer);
 
 bool gc_log_replay(struct cursor log, gc_event_sink *sink, void *context, struct error *error);
+
+/* The form in which a short log travels inside JSON. */
+json_t *gc_log_to_json(struct cursor log);
+void gc_log_from_json(const json_t *json, struct buffer *log);

@@ -42,7 +42,8 @@ enum {
     JOIN_WAITS = 1
 };
 enum {
-    LATENCY_BATCH
+    LATENCY_BATCH,
+    LATENCY_INTERACTIVE
 };
 enum {
     SETTING_CONCURRENT = 1

@@ -141,13 +141,14 @@ void gc_stream_flush(struct gc_stream *stream)
 
 void gc_stream_close(struct gc_stream *stream, const struct nettrace *reader)
 {
-    if (!nettrace_header(reader))
-        return;
-    if (!stream->is_open)
+    if (!stream->is_open && reader && nettrace_header(reader))
         open_stream(stream, nettrace_header(reader));
-    note_losses(stream, nettrace_lost_events(reader), stream->newest_ns);
+    if (!stream->is_open)
+        return;
+    if (reader)
+        note_losses(stream, nettrace_lost_events(reader), stream->newest_ns);
     gc_stream_flush(stream);
     ARRAY_FREE(&stream->waiting);
-    announce(stream, GC_STREAM_END, stream->newest_ns, !nettrace_ended(reader), 0);
+    announce(stream, GC_STREAM_END, stream->newest_ns, reader && !nettrace_ended(reader), 0);
     stream->is_open = false;
 }

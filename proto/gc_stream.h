@@ -30,7 +30,7 @@ struct gc_stream {
 struct trace_handler gc_stream_handler(struct gc_stream *stream);
 /* Releases what waits, for a live stream that has fallen silent. */
 void gc_stream_flush(struct gc_stream *stream);
-/* Ends the present stream. */
+/* Ends the present stream. `reader` is NULL for one that is known to be whole. */
 void gc_stream_close(struct gc_stream *stream, const struct nettrace *reader);
 
 /* Nanoseconds from the start of the first stream. */

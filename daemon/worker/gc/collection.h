@@ -6,6 +6,8 @@
 
 /* The runtime's own limit. */
 #define MOST_GC_HEAPS 1024
+/* Ours, far above the five that there are. */
+#define MOST_GENERATIONS 16
 
 enum {
     BEFORE,

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#define MOST_GENERATIONS 16
-
 static struct gc_thread *thread_of(struct gc_timeline *timeline, const struct gc_event *event)
 {
     uint32_t index = index_map_get(&timeline->threads_by_id, event->raw.thread);
