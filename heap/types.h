@@ -7,7 +7,11 @@
 
 #define MOST_TYPES (4U << 20)
 #define BUILD_ID_SIZE 20
-#define MODULE_IS_DYNAMIC 4 /* among its flags */
+
+/* Among the runtime's flags. */
+#define MODULE_IS_DYNAMIC 0x04
+#define TYPE_IS_ARRAY 0x08
+#define TYPE_IS_NATIVE 0x10 /* NativeAOT: its module's id is the image's address, and its token an offset from that */
 
 struct heap_module {
     uint64_t runtime_id;

@@ -20,7 +20,7 @@ void assemblies_list_missing(struct store *store, int64_t snapshot, int64_t afte
     for (sqlite3_stmt *row = store_query(store,
                                          "SELECT m.id, m.path, m.flags, m.build_id FROM snapshot_module s"
                                          " JOIN module m ON m.id = s.module WHERE s.snapshot = ? AND m.id > ?"
-                                         " AND m.assembly IS NULL ORDER BY m.id LIMIT ?",
+                                         " AND m.assembly IS NULL AND m.path != '' ORDER BY m.id LIMIT ?",
                                          SQL_INT(snapshot), SQL_INT(after), SQL_INT(most));
          store_step(store, row);) {
         struct module_reading reading = {.module = sqlite3_column_int64(row, 0),
@@ -96,10 +96,40 @@ void assemblies_save_spellings(struct store *store, int64_t snapshot, struct cur
                   SQL_TEXT(cursor_string(&names)), SQL_INT(snapshot), SQL_INT(slot));
 }
 
+uint64_t assemblies_native_base(struct store *store, int64_t snapshot)
+{
+    return (uint64_t)store_integer(store,
+                                   "SELECT m.runtime_id FROM type_total total JOIN type t ON t.id = total.type"
+                                   " JOIN module m ON m.id = t.module WHERE total.snapshot = ? AND t.flags & ?",
+                                   SQL_INT(snapshot), SQL_INT(TYPE_IS_NATIVE));
+}
+
+void assemblies_save_native_names(struct store *store, int64_t snapshot, uint64_t base, struct cursor names,
+                                  const char *unread)
+{
+    for (int64_t slot = 0; names.left && !store->failed; slot++)
+        store_run(store,
+                  "UPDATE type SET runtime_name = ?1, name = ?1, is_spelled = 1 WHERE ?1 != '' AND runtime_name = ''"
+                  " AND id = (SELECT type FROM type_total WHERE snapshot = ?2 AND slot = ?3)",
+                  SQL_TEXT(cursor_string(&names)), SQL_INT(snapshot), SQL_INT(slot));
+    store_run(store,
+              "UPDATE module SET unread = ? WHERE runtime_id = ?"
+              " AND id IN (SELECT module FROM snapshot_module WHERE snapshot = ?)",
+              SQL_TEXT(unread ? unread : "it is native code, whose symbols name only its types"), SQL_INT(base),
+              SQL_INT(snapshot));
+    /* Earlier snapshots share the rows. */
+    store_run(store,
+              "UPDATE snapshot SET unnamed_types = (SELECT count(*) FROM type_total total JOIN type t"
+              " ON t.id = total.type WHERE total.snapshot = snapshot.id AND count AND t.runtime_name = '')"
+              " WHERE unnamed_types AND process = (SELECT process FROM snapshot WHERE id = ?)",
+              SQL_INT(snapshot));
+}
+
 json_t *assemblies_report(struct store *store, int64_t snapshot)
 {
     return store_rows(store,
-                      "SELECT m.file AS module, m.path, CASE WHEN m.assembly IS NULL"
+                      "SELECT iif(m.file = '', printf('(at 0x%x)', m.runtime_id), m.file) AS module, m.path,"
+                      " CASE WHEN m.assembly IS NULL"
                       " THEN coalesce(m.unread, 'the process''s files were not at hand') END AS unread"
                       " FROM snapshot_module s JOIN module m ON m.id = s.module WHERE s.snapshot = ?"
                       " ORDER BY m.assembly IS NOT NULL, m.file",

@@ -40,5 +40,11 @@ bool assemblies_have_unspelled_types(struct store *store, int64_t snapshot);
 /* `names` has a terminated string for each of the snapshot's types in order, which is empty if there is no name. */
 void assemblies_save_spellings(struct store *store, int64_t snapshot, struct cursor names);
 
+/* The address of the NativeAOT image whose types the snapshot has, or 0. */
+uint64_t assemblies_native_base(struct store *store, int64_t snapshot);
+/* Names such types, which the runtime never does. `names` is as above; `unread` says why it is empty, or is NULL. */
+void assemblies_save_native_names(struct store *store, int64_t snapshot, uint64_t base, struct cursor names,
+                                  const char *unread);
+
 /* [{"module", "path", "unread"}], with those that were not read first. */
 json_t *assemblies_report(struct store *store, int64_t snapshot);

@@ -1,14 +1,13 @@
 /* Modules that have no assembly yet go through these steps in batches: list them, open their files, recognise those
- * that were read before, have a worker read the rest, and save. Then a worker spells the types that are new. */
+ * that were read before, have a worker read the rest, and save. Then the types are spelled. */
 #include "daemon/assemblies/resolution.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "daemon/assemblies/type_spelling.h"
 #include "daemon/workers.h"
 #include "store/assemblies.h"
-#include "store/snapshots.h"
 
 #define MODULES_A_BATCH 256
 
@@ -23,9 +22,6 @@ struct resolution {
     struct module_readings batch;
     int64_t last_module;
     size_t next_reading; /* where to look for the one that the worker's next event is about */
-
-    struct descriptors image;
-    struct buffer spellings;
 };
 
 static void finish(void *context, json_t *result, const struct error *error)
@@ -35,53 +31,7 @@ static void finish(void *context, json_t *result, const struct error *error)
     target_release(resolution->target);
     mapped_files_free(&resolution->files);
     module_readings_free(&resolution->batch);
-    descriptors_close(&resolution->image);
-    ARRAY_FREE(&resolution->spellings);
     free(resolution);
-}
-
-static json_t *save_spellings(struct store *writer, void *context)
-{
-    const struct resolution *resolution = context;
-    assemblies_save_spellings(writer, resolution->snapshot,
-                              cursor_over(resolution->spellings.items, resolution->spellings.count));
-    return NULL;
-}
-
-static void on_spellings(void *context, const json_t *event, struct cursor data)
-{
-    (void)event;
-    struct resolution *resolution = context;
-    resolution->spellings.count = 0;
-    buffer_put(&resolution->spellings, data.next, data.left);
-}
-
-static void on_spelled(void *resolution, json_t *result, const struct error *error)
-{
-    if (error)
-        finish(resolution, result, error);
-    else
-        store_write(save_spellings, finish, resolution);
-}
-
-static json_t *load_unspelled_types(struct store *reader, void *context)
-{
-    struct resolution *resolution = context;
-    if (!assemblies_have_unspelled_types(reader, resolution->snapshot))
-        return NULL;
-    ARRAY_PUSH(&resolution->image, memfd_create("types", MFD_CLOEXEC));
-    snapshot_write_types(reader, resolution->snapshot, resolution->image.items[0]);
-    return NULL;
-}
-
-static void on_types_loaded(void *context, json_t *result, const struct error *error)
-{
-    struct resolution *resolution = context;
-    if (error || !resolution->image.count)
-        finish(resolution, result, error);
-    else
-        worker_start("spell-types", NULL, (struct cursor){0}, &resolution->image,
-                     (struct worker_handler){.event = on_spellings, .done = on_spelled, .context = resolution});
 }
 
 static task_done start_batch;
@@ -212,7 +162,8 @@ static void on_listed(void *context, json_t *result, const struct error *error)
         resolution->last_module = resolution->batch.items[resolution->batch.count - 1].module;
         run_blocking(open_batch, on_opened, resolution);
     } else {
-        store_read(CALLER_DAEMON, load_unspelled_types, on_types_loaded, resolution);
+        type_spelling_start(resolution->snapshot, resolution->target->process.uid, &resolution->files, finish,
+                            resolution);
     }
 }
 

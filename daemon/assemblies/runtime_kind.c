@@ -50,12 +50,14 @@ enum runtime_kind runtime_kind_of(int folder)
 {
     struct mapped_files mapped = NO_MAPPED_FILES;
     mapped_files_update(&mapped, folder);
-    /* Mono may go by CoreCLR's file name, but only CoreCLR has its compiler in a library beside it. */
+    /* Mono may go by CoreCLR's file name, but runs managed code without CoreCLR's compiler. */
     enum runtime_kind kind = RUNTIME_CORECLR;
     if (maps_library(&mapped, "libmonosgen") || maps_library(&mapped, "libmono-component-"))
         kind = RUNTIME_MONO;
     else if (maps_library(&mapped, "libcoreclr.so"))
-        kind = maps_library(&mapped, "libclrjit.so") ? RUNTIME_CORECLR : RUNTIME_MONO;
+        kind = maps_library(&mapped, "System.Private.CoreLib") && !maps_library(&mapped, "libclrjit.so")
+                   ? RUNTIME_MONO
+                   : RUNTIME_CORECLR;
     else if (maps_native_image(&mapped, folder))
         kind = RUNTIME_NATIVE_AOT;
     mapped_files_free(&mapped);

@@ -4,9 +4,6 @@
 #include "heap/assembly.h"
 #include "heap/types.h"
 
-/* Flags of a heap_type. */
-#define TYPE_IS_ARRAY 0x08
-
 struct catalog_module {
     struct buffer bytes;
     struct digest digest; /* empty if the module is opaque */
