@@ -1,7 +1,11 @@
 /* The socket that clients connect to. */
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "daemon/listener.h"
 #include "daemon/request.h"
 #include "daemon/server.h"
+#include "daemon/systemd.h"
 
 static struct listener *listener;
 
@@ -13,7 +17,16 @@ static void on_client(void *context, int fd)
 
 static bool open_control_socket(struct error *error)
 {
-    return (listener = listener_bind(server.socket_path, on_client, error));
+    int fd;
+    if (!systemd_take_socket(&fd, error))
+        return false;
+    struct sockaddr_un address = {0};
+    if (fd >= 0 && getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0) {
+        free(server.socket_path);
+        server.socket_path = xstrndup(address.sun_path, sizeof address.sun_path);
+    }
+    listener = fd >= 0 ? listener_adopt(fd, on_client, NULL) : listener_bind(server.socket_path, on_client, error);
+    return listener;
 }
 
 static void close_control_socket(void)

@@ -11,44 +11,47 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "daemon/config/current.h"
 #include "daemon/offload.h"
 #include "daemon/privileges.h"
 #include "daemon/server.h"
 #include "daemon/worker/job.h"
 
 #define SYSTEM_STORE "/var/lib/gcdumpd"
+#define SYSTEM_CONFIG "/etc/gcdumpd/" CONFIG_FILE_NAME
 #define DEFAULT_ADMIN_GROUP "gcdumpd-admin"
 
-static const char usage[] = "Usage: gcdumpd [OPTION]...\n"
-                            "Takes and keeps heap snapshots of .NET processes, for gcdump-cli.\n"
-                            "It runs in the foreground. gcdump-cli starts a private one when there is none.\n\n"
-                            "  --store DIR         the store's folder (default: $GCDUMPD_STORE, or " SYSTEM_STORE ")\n"
-                            "  --socket PATH       where to listen (default: $GCDUMPD_SOCKET; in the store if one is\n"
-                            "                      named, for its owner alone; or " SYSTEM_SOCKET ")\n"
-                            "  --user NAME         become this user, keeping only the right to reach other processes\n"
-                            "  --admin-group NAME  its members may do everything (default: " DEFAULT_ADMIN_GROUP ")\n"
-                            "  --private           log into the store, and exit when idle\n"
-                            "  --help, --version\n";
+static const char usage[] =
+    "Usage: gcdumpd [OPTION]...\n"
+    "Takes and keeps heap snapshots of .NET processes, for gcdump-cli.\n"
+    "It runs in the foreground. gcdump-cli starts a private one when there is none.\n\n"
+    "  --store DIR         the store's folder (default: $GCDUMPD_STORE, or " SYSTEM_STORE ")\n"
+    "  --socket PATH       where to listen (default: $GCDUMPD_SOCKET; in the store if one is\n"
+    "                      named, for its owner alone; or " SYSTEM_SOCKET ")\n"
+    "  --config FILE       rules and limits (default: " CONFIG_FILE_NAME " in the store if one is\n"
+    "                      named, or " SYSTEM_CONFIG "); SIGHUP reloads it\n"
+    "  --check-config      check that file, or one named after this option, and exit\n"
+    "  --user NAME         become this user, keeping only the right to reach other processes\n"
+    "  --admin-group NAME  its members may do everything (default: " DEFAULT_ADMIN_GROUP ")\n"
+    "  --private           log into the store, and exit when idle\n"
+    "  --help, --version\n";
 
 struct options {
-    const char *store, *socket, *user;
+    const char *store, *socket, *user, *config;
+    bool only_checks_config;
 };
-
-static const char *from_environment(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 static bool parse_options(int argc, char **argv, struct options *options, struct error *error)
 {
     static const struct option known[] = {
-        {"store", required_argument, NULL, 'd'}, {"socket", required_argument, NULL, 's'},
-        {"user", required_argument, NULL, 'u'},  {"admin-group", required_argument, NULL, 'g'},
-        {"private", no_argument, NULL, 'p'},     {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},     {0},
+        {"store", required_argument, NULL, 'd'},  {"socket", required_argument, NULL, 's'},
+        {"user", required_argument, NULL, 'u'},   {"admin-group", required_argument, NULL, 'g'},
+        {"private", no_argument, NULL, 'p'},      {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {"config", required_argument, NULL, 'c'},
+        {"check-config", no_argument, NULL, 'C'}, {0},
     };
-    *options = (struct options){from_environment("GCDUMPD_STORE"), from_environment("GCDUMPD_SOCKET"), NULL};
+    *options =
+        (struct options){.store = environment_value("GCDUMPD_STORE"), .socket = environment_value("GCDUMPD_SOCKET")};
     server.admin_group = DEFAULT_ADMIN_GROUP;
     for (int letter; (letter = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (letter) {
@@ -60,6 +63,12 @@ static bool parse_options(int argc, char **argv, struct options *options, struct
             break;
         case 'u':
             options->user = optarg;
+            break;
+        case 'c':
+            options->config = optarg;
+            break;
+        case 'C':
+            options->only_checks_config = true;
             break;
         case 'g':
             server.admin_group = optarg;
@@ -77,7 +86,24 @@ static bool parse_options(int argc, char **argv, struct options *options, struct
             exit(OUTCOME_USAGE);
         }
     }
+    if (options->only_checks_config && !options->config && optind < argc)
+        options->config = argv[optind++];
     return optind == argc || fail_usage(error, "unexpected argument '%s'; see gcdumpd --help", argv[optind]);
+}
+
+static bool load_config(const struct options *options, struct error *error)
+{
+    static char *path;
+    char *named = options->config  ? xstrdup(options->config)
+                  : options->store ? xasprintf("%s/" CONFIG_FILE_NAME, options->store)
+                                   : xstrdup(SYSTEM_CONFIG);
+    path = absolute_path(named);
+    free(named);
+    if (!config_load(path, options->config || options->only_checks_config, error))
+        return false;
+    if (options->only_checks_config)
+        printf("%s is valid: %zu rule%s\n", path, current_config.rules.count, current_config.rules.count == 1 ? "" : "s");
+    return true;
 }
 
 static bool settle_paths(const struct options *options, struct error *error)
@@ -128,7 +154,11 @@ static bool run(int argc, char **argv, struct error *error)
 {
     struct options options;
     umask(0022);
-    if (!parse_options(argc, argv, &options, error) || (options.user && !become_user(options.user, error)) ||
+    if (!parse_options(argc, argv, &options, error))
+        return false;
+    if (options.only_checks_config)
+        return load_config(&options, error);
+    if ((options.user && !become_user(options.user, error)) || !load_config(&options, error) ||
         !settle_paths(&options, error) || !lock_store(error))
         return false;
     umask(0077);

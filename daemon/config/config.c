@@ -255,7 +255,7 @@ bool config_read(const char *path, bool must_exist, struct config *config, struc
     size_t size;
     char *text = read_file_at(AT_FDCWD, path, LONGEST_CONFIG, &size);
     if (!text)
-        return (errno == ENOENT && !must_exist) || fail(error, "cannot read %s: %m", path);
+        return ((errno == ENOENT || errno == ENOTDIR) && !must_exist) || fail(error, "cannot read %s: %m", path);
     bool is_read = size < LONGEST_CONFIG
                        ? config_parse(path, text, size, config, error)
                        : fail(error, "cannot read %s: it is %s or more", path, format_size(LONGEST_CONFIG).text);

@@ -7,7 +7,7 @@
 
 REGISTRY(config_observers, const struct config_observer);
 
-struct config config;
+struct config current_config;
 
 static struct {
     const char *path;
@@ -20,7 +20,7 @@ bool config_load(const char *path, bool must_exist, struct error *error)
 {
     source.path = path;
     source.must_exist = must_exist;
-    return config_read(path, must_exist, &config, error);
+    return config_read(path, must_exist, &current_config, error);
 }
 
 static void on_hangup(evutil_socket_t signal_number, short what, void *context)
@@ -34,10 +34,10 @@ static void on_hangup(evutil_socket_t signal_number, short what, void *context)
         log_event(LOG_ERR, "kept the old configuration: %s", source.rejection.message);
         return;
     }
-    config_free(&config);
-    config = fresh;
+    config_free(&current_config);
+    current_config = fresh;
     source.reloads++;
-    log_event(LOG_INFO, "reloaded %s: %zu rule%s", source.path, config.rules.count, config.rules.count == 1 ? "" : "s");
+    log_event(LOG_INFO, "reloaded %s: %zu rule%s", source.path, current_config.rules.count, current_config.rules.count == 1 ? "" : "s");
     REGISTRY_EACH(observer, config_observers)
         (*observer)->changed();
 }

@@ -4,7 +4,7 @@
 #include "base/registry.h"
 #include "daemon/config/config.h"
 
-extern struct config config;
+extern struct config current_config;
 
 /* Reads it for the first time, before the services start. `path` must last. */
 bool config_load(const char *path, bool must_exist, struct error *error);
