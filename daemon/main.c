@@ -102,7 +102,8 @@ static bool load_config(const struct options *options, struct error *error)
     if (!config_load(path, options->config || options->only_checks_config, error))
         return false;
     if (options->only_checks_config)
-        printf("%s is valid: %zu rule%s\n", path, current_config.rules.count, current_config.rules.count == 1 ? "" : "s");
+        printf("%s is valid: %zu rule%s\n", path, current_config.rules.count,
+               current_config.rules.count == 1 ? "" : "s");
     return true;
 }
 

@@ -37,7 +37,8 @@ static void on_hangup(evutil_socket_t signal_number, short what, void *context)
     config_free(&current_config);
     current_config = fresh;
     source.reloads++;
-    log_event(LOG_INFO, "reloaded %s: %zu rule%s", source.path, current_config.rules.count, current_config.rules.count == 1 ? "" : "s");
+    log_event(LOG_INFO, "reloaded %s: %zu rule%s", source.path, current_config.rules.count,
+              current_config.rules.count == 1 ? "" : "s");
     REGISTRY_EACH(observer, config_observers)
         (*observer)->changed();
 }

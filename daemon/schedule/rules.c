@@ -1,16 +1,17 @@
 /* Applies the rules: surveys /proc at intervals, and asks for the collection that is due. It asks for one at a time,
  * so that a user never queues behind more than one of them. */
 #include <math.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "daemon/collect/collection.h"
 #include "daemon/collect/queue.h"
 #include "daemon/config/current.h"
 #include "daemon/log.h"
 #include "daemon/schedule/watch.h"
 #include "daemon/server.h"
 #include "daemon/target/discovery.h"
+#include "store/failures.h"
 
 /* Items are added and removed only when a survey ends, so they line up with its samples. */
 static ARRAY(struct watch *) watches;
@@ -47,12 +48,32 @@ static void on_collected(void *context, json_t *snapshot, const struct error *er
     review();
 }
 
+static json_t *write_failure(struct store *writer, void *failure)
+{
+    failure_record(writer, failure);
+    json_decref(failure);
+    return NULL;
+}
+
+/* No collection began, and no user is there to be told. */
+static void record_unreachable(struct target *target, const struct error *error)
+{
+    json_t *failure = json_pack("{sb sf so}", "refused", false, "pause_ms", 0.0, "message", json_text(error->message));
+    json_set_int(failure, "time_ms", wall_ms());
+    json_set_int(failure, "uid", target->process.uid);
+    json_set_int(failure, "pid", target->process.pid);
+    json_set_text(failure, "process", target->process.name);
+    log_event(LOG_WARNING, "%s", error->message);
+    SERVICES_CALL(failed, target, failure);
+    store_write(write_failure, NULL, failure);
+}
+
 static void on_target_found(void *context, struct scan *scan, const struct error *scan_error)
 {
     (void)context;
     if (scan->targets.count && watch_is_of(firing.watch, scan->targets.items[0]) && !server.is_stopping) {
-        firing.ticket = collect_request(scan->targets.items[0], firing.options,
-                                        (struct ticket_handler){.done = on_collected});
+        firing.ticket =
+            collect_request(scan->targets.items[0], firing.options, (struct ticket_handler){.done = on_collected});
         return;
     }
     struct error error;
@@ -64,7 +85,7 @@ static void on_target_found(void *context, struct scan *scan, const struct error
                   : server.is_stopping ? "the daemon is shutting down"
                                        : "it has exited, or become another program");
     if (!server.is_stopping)
-        collection_record_failure(firing.watch->target, &error);
+        record_unreachable(firing.watch->target, &error);
     on_collected(NULL, NULL, &error);
 }
 
@@ -248,6 +269,11 @@ static void on_published(int64_t snapshot, struct target *target)
     watch->last_failure = NULL;
     watch_charge(watch, 0);
     watch_refresh(watch);
+    /* Whoever asked for this snapshot, the rule needs no other. */
+    if (watch == firing.watch && firing.ticket) {
+        collect_withdraw(firing.ticket, "a snapshot has just been taken");
+        on_collected(NULL, NULL, NULL);
+    }
 }
 
 /* A rule that matches nothing has a row with no process, for administrators. */
@@ -263,7 +289,8 @@ static void add_rules(struct caller caller, json_t *status)
                     continue;
                 json_t *row = watch_status(watch, binding);
                 if (watch == firing.watch)
-                    json_object_set_new(row, "collecting", json_true());
+                    json_object_update_new(
+                        row, json_pack("{sb si}", "collecting", true, "failures", MAX(watch->history.failures - 1, 0)));
                 json_array_append_new(rows, row);
             }
         }

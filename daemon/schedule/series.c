@@ -94,7 +94,7 @@ static void on_collected(void *context, json_t *snapshot, const struct error *er
     series->due_ms = fmax(series->due_ms + json_number_at(series->options, "every"),
                           monotonic_ms() + LEAST_RUN_A_PAUSE * json_number_at(snapshot, "pause_ms"));
     answer_request(series, snapshot, error);
-    bool has_exited = series->target->process.vitals.has_exited;
+    bool has_exited = series->target->folder >= 0 && process_read_vitals(series->target->folder).has_exited;
     if (error && (!series->taken || series->failures == MOST_FAILURES_IN_A_ROW || has_exited))
         end_series(series, error->message);
     else if (series->taken == json_int_at(series->options, "count"))

@@ -38,8 +38,8 @@ struct watch *watch_new(struct target *target, void (*on_loaded)(void))
                             .seen = {.started_ms = boot_time_of(process->started_ms), .watched_since_ms = now_ms},
                             .history.luck = draw_luck(),
                             .on_loaded = on_loaded};
-    watch_observe(watch, &(struct sample){target, false, process->vitals, process->headroom, now_ms,
-                                          process->vitals.rss_bytes});
+    watch_observe(
+        watch, &(struct sample){target, false, process->vitals, process->headroom, now_ms, process->vitals.rss_bytes});
     watch_bind(watch);
     watch_refresh(watch);
     return watch;
@@ -213,13 +213,13 @@ json_t *watch_status(const struct watch *watch, const struct binding *binding)
     const struct observation *seen = &watch->seen;
     struct timing timing = watch_timing(watch, binding);
     double wait_ms = fmax(timing.due_ms - clock_ms(CLOCK_BOOTTIME), 0);
-    json_t *row = json_pack("{so so si sb ss? ss? so si so sI}", "rule", json_text(rule->title), "process",
-                            json_text(watch->target->process.name), "pid", watch->target->process.pid, "collecting",
-                            watch->is_collected || watch->loads, "trigger", trigger_name(timing.trigger), "hold",
-                            hold_name(wait_ms > 0 ? timing.hold : HOLD_NONE), "next_in_ms",
-                            timing.trigger ? json_integer(llround(wait_ms)) : json_null(), "failures",
-                            watch->history.failures, "last_failure", json_text(watch->last_failure), "rss_bytes",
-                            (json_int_t)seen->rss_bytes);
+    json_t *row =
+        json_pack("{so so si sb ss? ss? so si so sI}", "rule", json_text(rule->title), "process",
+                  json_text(watch->target->process.name), "pid", watch->target->process.pid, "collecting",
+                  watch->is_collected || watch->loads, "trigger", trigger_name(timing.trigger), "hold",
+                  hold_name(wait_ms > 0 ? timing.hold : HOLD_NONE), "next_in_ms",
+                  timing.trigger ? json_integer(llround(wait_ms)) : json_null(), "failures", watch->history.failures,
+                  "last_failure", json_text(watch->last_failure), "rss_bytes", (json_int_t)seen->rss_bytes);
     if (rule->growth > 0 && seen->has_snapshot)
         json_set_int(row, "growth_at_bytes", growth_threshold(rule, seen));
     if (rule->near_limit > 0)
