@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla \
-	-Wwrite-strings -Wpointer-arith -Wno-format-truncation -Wno-unknown-warning-option
+	-Wwrite-strings -Wpointer-arith -Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option
 CLIENT_PACKAGES = jansson smartcols
 DAEMON_PACKAGES = jansson libevent_core sqlite3 libzstd libcap libseccomp
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(shell pkg-config --cflags $(CLIENT_PACKAGES) $(DAEMON_PACKAGES)))$(PACKAGE_CFLAGS)

@@ -1,4 +1,5 @@
 """A scripted runtime, for what a real one cannot be made to show. It speaks just enough IPC and NetTrace."""
+import contextlib
 import socket
 import struct
 import threading
@@ -88,10 +89,10 @@ class FakeRuntime:
     def serve(self):
         while True:
             connection, _ = self.server.accept()
-            request = connection.recv(1 << 16)
-            if request:
-                self.commands.append(tuple(request[16:18]))
-                self.answer(connection, self.commands[-1], request[20:])
+            with contextlib.suppress(ConnectionError):
+                if request := connection.recv(1 << 16):
+                    self.commands.append(tuple(request[16:18]))
+                    self.answer(connection, self.commands[-1], request[20:])
 
     @staticmethod
     def reply(connection, payload):

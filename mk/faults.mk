@@ -1,0 +1,5 @@
+# The daemon with tests/faults/inject.c, for tests/live/test_faults.py.
+live-test test-programs: $(BUILD)/gcdumpd-faulty
+
+$(BUILD)/gcdumpd-faulty: $(call objects,$(DAEMON_SOURCES) tests/faults/inject.c)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(DAEMON_LIBS)

@@ -1,0 +1,72 @@
+"""One allocation or one I/O call fails, in the daemon or a worker. Each answer is then right or an error, and the store
+stays whole. A seeded sample of the calls is tried; FAULTS=all tries each in turn, which takes long."""
+import json
+import os
+import random
+import shutil
+import struct
+import subprocess
+
+import pytest
+
+from fake_runtime import FakeRuntime, send_chain
+from harness import BUILD, Cli
+
+KINDS = ["allocation", "io"]
+SAMPLE_SIZE = 60
+OBJECTS = 50
+
+
+class Scenario:
+    def __init__(self, folder):
+        self.folder, self.store, self.plan = folder, folder / "store", folder / "fault-plan"
+        shutil.copy(BUILD / "gcdumpd-faulty", folder)
+        FakeRuntime(folder / "port", lambda stream: send_chain(stream, 8, OBJECTS))
+        with Cli(folder / "first") as cli:
+            cli.run("collect", "--diagnostic-port", folder / "port")
+            cli.run("export", "-o", folder / "heap.gcdump")
+            self.holders = cli.json("holders")["holders"]
+
+    def ask(self, *words):
+        done = Cli(self.store).run("--socket", self.store / "control.sock", *words, "--json", code=None, timeout=60)
+        assert done.returncode in (0, 1) and len(done.stderr.splitlines()) == done.returncode, done.stderr
+        assert "signal" not in done.stderr
+        return None if done.returncode else json.loads(done.stdout)
+
+    def play(self, kind=0, failing_call=0):
+        """Returns how many calls of that kind were made."""
+        shutil.rmtree(self.store, ignore_errors=True)
+        shutil.copytree(self.folder / "first", self.store, ignore=shutil.ignore_patterns("*.sock"))
+        self.plan.write_bytes(bytes(16 * kind) + struct.pack("<QQ", 0, failing_call) + bytes(16))
+        daemon = subprocess.Popen([self.folder / "gcdumpd-faulty", "--store", self.store], stderr=subprocess.PIPE)
+        try:
+            while b" serves " not in (line := daemon.stderr.readline()) and line:
+                pass
+            taken = [self.ask("collect", "--diagnostic-port", self.folder / "port"),
+                     self.ask("import", self.folder / "heap.gcdump")]
+            holders, removed = self.ask("holders", "latest"), self.ask("rm", 1)
+            daemon.terminate()
+            log = daemon.communicate(timeout=60)[1]
+        finally:
+            daemon.kill()
+        assert daemon.returncode in (0, 1), log
+        assert failing_call or all([*taken, holders, removed])
+        assert not holders or holders["holders"] == self.holders
+        with Cli(self.store) as cli:
+            assert cli.json("verify")["ok"]
+            stored = {row["id"]: row["objects"] for row in cli.json("list")}
+        assert set(stored.values()) <= {OBJECTS} and not (removed and 1 in stored)
+        assert all(snapshot["id"] in stored for snapshot in taken if snapshot)
+        return struct.unpack_from("<Q", self.plan.read_bytes(), 16 * kind)[0]
+
+
+@pytest.mark.parametrize("kind", range(len(KINDS)), ids=KINDS)
+def test_a_failing_call_loses_nothing(tmp_path_factory, kind):
+    scenario = Scenario(tmp_path_factory.mktemp("faults"))
+    calls = range(1, scenario.play(kind) + 1)
+    assert len(calls) > SAMPLE_SIZE
+    if os.environ.get("FAULTS") != "all":
+        calls = random.Random(os.environ.get("SEED", "1")).sample(calls, SAMPLE_SIZE)
+    for call in calls:
+        print("failing call", call)
+        scenario.play(kind, call)
