@@ -47,6 +47,11 @@ enum gc_event_kind {
     GC_EVENT_KIND_COUNT
 };
 
+static inline bool gc_is_allocation(enum gc_event_kind kind)
+{
+    return kind == GC_ALLOCATION_TICK || kind == GC_ALLOCATION_SAMPLE;
+}
+
 /* An event that has not been decoded. */
 struct gc_raw_event {
     enum gc_event_kind kind;

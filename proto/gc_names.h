@@ -56,6 +56,10 @@ enum {
     ROOT_WORD_COUNT = 10
 };
 
+enum {
+    ALLOCATION_LARGE = 1
+};
+
 enum gc_vocabulary {
     WORDS_GENERATION,
     WORDS_REASON,

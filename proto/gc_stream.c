@@ -112,7 +112,7 @@ static bool on_event(void *context, const struct trace_event *source, struct err
         stream->pid = source->pid;
     if (event.kind && source->pid != stream->pid)
         stream->events_of_other_processes++;
-    else if (stream->allocations_unordered && (event.kind == GC_ALLOCATION_TICK || event.kind == GC_ALLOCATION_SAMPLE))
+    else if (stream->allocations_unordered && gc_is_allocation(event.kind))
         stream->sink(stream->context, &event);
     else if (event.kind)
         hold(stream, &event);

@@ -38,8 +38,9 @@ json_t *ledger_json(struct store *store, int64_t snapshot)
     json_t *ledger = store_row(
         store,
         "SELECT s.bytes AS live_bytes, l.heap_bytes, l.free_bytes, l.heap_bytes_before, l.committed_bytes,"
-        " l.committed_bytes_before, s.rss_bytes, max(s.rss_bytes - l.committed_bytes_before, 0) AS outside_gc_bytes,"
-        " s.limit_bytes, l.pinned_objects, l.handles, l.sync_blocks, l.finalizable_objects, l.collection,"
+        " l.committed_bytes_before, s.rss_bytes, s.limit_bytes,"
+        " nullif(max(s.rss_bytes - l.committed_bytes_before, 0), 0) AS outside_gc_bytes,"
+        " l.pinned_objects, l.handles, l.sync_blocks, l.finalizable_objects, l.collection,"
         " l.settings AS \"settings:json\" FROM ledger l JOIN snapshot s ON s.id = l.snapshot WHERE l.snapshot = ?",
         SQL_INT(snapshot));
     if (!ledger)

@@ -9,7 +9,8 @@ static const struct gc_generation unknown_generation = {
 struct gc_collection *gc_collection_new(const struct gc_event *start)
 {
     struct gc_collection *collection = xmalloc(sizeof *collection);
-    *collection = (struct gc_collection){.number = start->start.number,
+    *collection = (struct gc_collection){.references = 1,
+                                         .number = start->start.number,
                                          .generation = start->start.generation,
                                          .reason = start->start.reason,
                                          .kind = start->start.kind == GC_UNKNOWN ? KIND_BLOCKING : start->start.kind,
@@ -25,9 +26,15 @@ struct gc_collection *gc_collection_new(const struct gc_event *start)
     return collection;
 }
 
-void gc_collection_free(struct gc_collection *collection)
+struct gc_collection *gc_collection_retain(struct gc_collection *collection)
 {
-    if (!collection)
+    collection->references++;
+    return collection;
+}
+
+void gc_collection_release(struct gc_collection *collection)
+{
+    if (!collection || --collection->references)
         return;
     ARRAY_EACH(heap, &collection->heaps)
         ARRAY_FREE(&heap->generations);

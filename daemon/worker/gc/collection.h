@@ -33,6 +33,7 @@ struct gc_heap {
 };
 
 struct gc_collection {
+    unsigned references;
     uint64_t number, generation, reason, kind;
     uint64_t inside; /* the number of the background collection that it ran in */
     bool ours;       /* a snapshot forced it */
@@ -45,13 +46,16 @@ struct gc_collection {
     uint64_t marked_bytes[ROOT_WORD_COUNT];
     uint64_t committed_bytes[2];
     uint64_t allocated_bytes; /* since the collection before, by the generations' sizes */
+    int64_t allocated_in_ns;
     uint64_t pinned_object_bytes;
     ARRAY(struct gc_heap) heaps;
     size_t histories;
 };
 
 struct gc_collection *gc_collection_new(const struct gc_event *start) ALLOCATES;
-void gc_collection_free(struct gc_collection *collection);
+struct gc_collection *gc_collection_retain(struct gc_collection *collection);
+/* Accepts NULL. */
+void gc_collection_release(struct gc_collection *collection);
 
 /* Each adds what is missing up to that index. The first returns NULL past MOST_GC_HEAPS. */
 struct gc_heap *gc_collection_heap(struct gc_collection *collection, uint64_t index);

@@ -63,9 +63,7 @@ static void consider_collection(void *context, struct gc_collection *collection)
     gc_settings_add_collection(&settings, collection);
     if (!search->walked && collection->kind != KIND_BACKGROUND && collection->has_ended &&
         collection->start_ns <= search->walk_ns && search->walk_ns <= collection->end_ns)
-        search->walked = collection;
-    else
-        gc_collection_free(collection);
+        search->walked = gc_collection_retain(collection);
 }
 
 /* The ranges between the walk and the end of its collection are those that fit its objects. */
@@ -147,7 +145,7 @@ static void finish(const struct heap_stream *heap, const json_t *options, json_t
         json_object_set_new(
             facts, "gc_events",
             json_pack("{sI so}", "start_ticks", (json_int_t)stream.clock.start_ticks, "log", gc_log_to_json(log)));
-    gc_collection_free(search.walked);
+    gc_collection_release(search.walked);
     gc_timeline_free(&search.timeline);
 }
 

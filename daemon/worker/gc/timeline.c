@@ -46,6 +46,10 @@ static void estimate_allocation(struct gc_timeline *timeline, struct gc_collecti
         *last = now;
     }
     timeline->background_swept = is_background;
+    if (follows_one && is_background)
+        return;
+    collection->allocated_in_ns = follows_one ? collection->start_ns - timeline->left_at_ns : 0;
+    timeline->left_at_ns = collection->start_ns;
 }
 
 static void finish(struct gc_timeline *timeline, struct gc_collection *collection)
@@ -61,6 +65,7 @@ static void finish(struct gc_timeline *timeline, struct gc_collection *collectio
     collection->server |= collection->heaps.count > 1;
     estimate_allocation(timeline, collection);
     timeline->handler.collection(timeline->handler.context, collection);
+    gc_collection_release(collection);
 }
 
 /* Under Server GC, a background collection's sizes come after its end. */
@@ -139,7 +144,7 @@ static void begin_restart(struct gc_timeline *timeline, const struct gc_event *e
 
 static void forget_ranges(struct gc_timeline *timeline)
 {
-    gc_collection_free(timeline->closing_ranges);
+    gc_collection_release(timeline->closing_ranges);
     timeline->closing_ranges = NULL;
     timeline->range_heap = 0;
     timeline->range_generation = GC_UNKNOWN;
@@ -148,10 +153,8 @@ static void forget_ranges(struct gc_timeline *timeline)
 static void start_collection(struct gc_timeline *timeline, const struct gc_event *event)
 {
     struct gc_collection *collection = gc_collection_new(event);
-    if (timeline->last_number && collection->number > timeline->last_number + 1) {
-        timeline->missed += collection->number - timeline->last_number - 1;
+    if (collection->number != timeline->last_number + 1)
         timeline->left_by_last.count = 0;
-    }
     timeline->last_number = collection->number;
     collection->ours = timeline->of_snapshot && collection->reason == REASON_INDUCED &&
                        collection->generation == GEN2 && collection->kind == KIND_BLOCKING;
@@ -265,6 +268,11 @@ static void add_heap_history(struct gc_collection *collection, const struct gc_e
         generation->bytes[AFTER] = record.bytes_after;
         generation->free_bytes[BEFORE] = record.free_list_before + record.free_objects_before;
         generation->free_bytes[AFTER] = record.free_list_after + record.free_objects_after;
+        /* .NET 3.1 leaves zeros for the generations that a collection did not touch. */
+        if (i > collection->generation + 1 && !record.bytes_after) {
+            generation->bytes[AFTER] = generation->bytes[BEFORE];
+            generation->free_bytes[AFTER] = generation->free_bytes[BEFORE];
+        }
         generation->survived_bytes = record.pinned_survived + record.other_survived;
         generation->pinned_bytes = record.pinned_survived;
         generation->budget_bytes = record.budget;
@@ -317,7 +325,7 @@ static void note_loss(struct gc_timeline *timeline)
         *thread = (struct gc_thread){0};
 }
 
-static void end_stream(struct gc_timeline *timeline)
+void gc_timeline_end_stream(struct gc_timeline *timeline)
 {
     abandon_suspension(timeline);
     finish(timeline, timeline->blocking);
@@ -400,7 +408,7 @@ void gc_timeline_add(struct gc_timeline *timeline, const struct gc_event *event)
         timeline->resumed_ns = event->raw.ns;
         break;
     case GC_STREAM_END:
-        end_stream(timeline);
+        gc_timeline_end_stream(timeline);
         break;
     default:
         break;
@@ -409,9 +417,9 @@ void gc_timeline_add(struct gc_timeline *timeline, const struct gc_event *event)
 
 void gc_timeline_free(struct gc_timeline *timeline)
 {
-    gc_collection_free(timeline->blocking);
-    gc_collection_free(timeline->background);
-    gc_collection_free(timeline->closing_ranges);
+    gc_collection_release(timeline->blocking);
+    gc_collection_release(timeline->background);
+    gc_collection_release(timeline->closing_ranges);
     ARRAY_FREE(&timeline->left_by_last);
     ARRAY_FREE(&timeline->threads);
     index_map_free(&timeline->threads_by_id);

@@ -9,7 +9,7 @@
 #include "daemon/worker/gc/collection.h"
 
 struct gc_timeline_handler {
-    /* Takes over a collection, in the order in which they finish. */
+    /* Is lent each collection, in the order in which they finish. */
     void (*collection)(void *context, struct gc_collection *collection);
     /* Optional. */
     void (*pause)(void *context, int64_t ns, bool ours);
@@ -38,13 +38,12 @@ struct gc_thread {
 /* Set the handler and zero the rest. */
 struct gc_timeline {
     struct gc_timeline_handler handler;
-    uint64_t missed; /* collections that ran within a stream, and whose start is not in it */
 
     struct gc_collection *blocking, *background;
     struct gc_collection *newest, *opening, *described, *ended; /* of those two, where the next events belong */
     struct gc_collection *closing_ranges;                       /* only holds the ranges that precede an end */
     struct gc_suspension suspension;
-    int64_t resumed_ns;
+    int64_t resumed_ns, left_at_ns;
     uint64_t trigger_thread, last_number;
     uint64_t range_heap, range_generation;
     bool of_snapshot, background_swept;
@@ -53,6 +52,7 @@ struct gc_timeline {
     struct index_map threads_by_id;
 };
 
-/* GC_STREAM_END hands over what is still open. */
 void gc_timeline_add(struct gc_timeline *timeline, const struct gc_event *event);
+/* Finishes what is still open, as GC_STREAM_END does. */
+void gc_timeline_end_stream(struct gc_timeline *timeline);
 void gc_timeline_free(struct gc_timeline *timeline);
