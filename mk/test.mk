@@ -4,11 +4,12 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT = $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 APPS = $(patsubst tests/apps/%/,build/apps/%/.built,$(dir $(wildcard tests/apps/*/*.csproj)))
+APPS_IF_BUILDABLE = $(if $(wildcard $(dir $(realpath $(shell command -v dotnet)))sdk/10.*),apps)
 
 .PHONY: test test-programs unit-tests unit-test run-unit-tests live-test apps sanitized
-test: unit-test live-test
+test: unit-test fuzz-replay live-test
 
-test-programs: $(if $(shell command -v dotnet),apps)
+test-programs: $(APPS_IF_BUILDABLE)
 	$(MAKE) BUILD=build/sanitized CFLAGS='$(SANITIZE)' unit-tests
 
 unit-tests: $(UNIT_TESTS)
@@ -40,5 +41,5 @@ build/apps/%/.built: $$(wildcard tests/apps/%/*.cs tests/apps/%/*.csproj) tests/
 		--disable-build-servers --nologo -v quiet
 	touch $@
 
-live-test: all $(if $(shell command -v dotnet),apps)
+live-test: all $(APPS_IF_BUILDABLE)
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)

@@ -37,12 +37,13 @@ def test_kills_at_seeded_moments_lose_nothing_acknowledged(cli, app, tmp_path):
     chance = random.Random(os.environ.get("SEED", "1"))
     app.say("orders", ORDERS)
     file = tmp_path / "heap.gcdump"
-    acknowledged = {cli.json("collect", app.pid, "-o", file)["id"]}
-    jobs = [("collect", app.pid), ("import", file), ("holders", file), ("prune", "--max-size", "1M")]
+    kept = {cli.json("collect", app.pid, "-o", file, "--label", "kept")["id"]}
+    jobs = [("collect", app.pid, "--label", "kept"), ("collect", app.pid), ("import", file),
+            ("holders", file), ("prune", "--limit", "100K")]
     lasts = {}
     for job in jobs:
         started = time.monotonic()
-        cli.run(*job)
+        cli.run(*job, code=None)
         lasts[job] = time.monotonic() - started
     for number in range(KILLS):
         job, daemon = jobs[number % len(jobs)], cli.daemon_pid()
@@ -53,14 +54,16 @@ def test_kills_at_seeded_moments_lose_nothing_acknowledged(cli, app, tmp_path):
         output, _ = client.communicate(timeout=120)
         assert client.returncode in (0, 1)
         if client.returncode == 0 and job[0] in ("collect", "import"):
-            acknowledged.add(json.loads(output)["id"])
+            snapshot = json.loads(output)
+            assert cli.json("report", snapshot["id"], "--top", 0)["total"]["bytes"] == snapshot["bytes"]
+            kept |= {snapshot["id"]} if snapshot["label"] else set()
         if number % 20 == 0:
             assert cli.json("verify")["ok"]
 
     cli.run("collect", app.pid)
     assert cli.json("verify")["ok"]
     listed = {snapshot["id"] for snapshot in cli.json("list")}
-    assert acknowledged <= listed
+    assert kept <= listed
     for snapshot in listed:
         assert cli.json("report", snapshot, "--type", "*Shop.Order")["total"]["count"] == ORDERS
     cli.run("shutdown")
