@@ -8,12 +8,9 @@ from pathlib import Path
 
 from harness import (BUILD, MIB, PEER, POWERSHELL, RUNTIMES, App, Cli, app_command, dotnet_host, status_kib,
                      wait_until)
-from measure import Peak, family_peak_bytes, orders_app, run_quietly, seconds, show
+from measure import Peak, family_peak_bytes, orders_app, powershell_heap, run_quietly, seconds, show
 
 RUNS = 5
-POWERSHELL_HEAP = ("$xml = 1..60 | % { [xml]('<a>' + (1..4000 | % { \"<b c='$_'>text $_</b>\" }) + '</a>') };"
-                   "$trees = 1..60 | % { [scriptblock]::Create((1..1000 | % { \"`$x$_ = Get-Item $_ | % { 1 };\" })) };"
-                   "'ready'; [void][Console]::ReadLine()")
 
 
 def drain_seconds(app: App) -> float:
@@ -89,7 +86,7 @@ def bench_footprint(scratch: Path) -> None:
          f"{stored:.2f} bytes an object; dotnet-gcdump {(scratch / 'peer.gcdump').stat().st_size / objects:.1f}", "2",
          stored <= 2)
 
-    with App([POWERSHELL, "-NoProfile", "-Command", POWERSHELL_HEAP]) as app, Cli(scratch / "powershell") as cli:
+    with App([POWERSHELL, "-NoProfile", "-Command", powershell_heap(60)]) as app, Cli(scratch / "powershell") as cli:
         objects = cli.json("collect", app.pid)["objects"]
         settle(cli)
     stored = (scratch / "powershell/store.db").stat().st_size / objects

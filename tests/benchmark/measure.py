@@ -40,6 +40,14 @@ def orders_app(objects: int, runtime: int = 10, env: Mapping[str, str] = {}) -> 
     return app
 
 
+def powershell_heap(documents: int) -> str:
+    """A script that keeps that many XML documents, and as many syntax trees."""
+    return (f"$n = {documents};"
+            "$xml = 1..$n | % { [xml]('<a>' + (1..4000 | % { \"<b c='$_'>text $_</b>\" }) + '</a>') };"
+            "$trees = 1..$n | % { [scriptblock]::Create((1..1000 | % { \"`$x$_ = Get-Item $_ | % { 1 };\" })) };"
+            "'ready'; [void][Console]::ReadLine()")
+
+
 class Peak:
     """The highest value of a figure, sampled every 2 ms inside the `with`. Sampling costs time: do not time it."""
 
