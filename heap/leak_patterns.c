@@ -1,0 +1,148 @@
+#include "heap/leak_patterns.h"
+
+#include "base/text.h"
+#include "heap/type_roles.h"
+
+/* A type this far above the site holds the whole application, and is not to blame. */
+#define FARTHEST_CAUSE 4
+
+const struct leak_pattern LOAD_CONTEXT_PATTERN = {
+    "load-context", "Load contexts are not unloading. One stays while anything outside it refers to one of its objects."};
+
+static const struct leak_pattern
+    FINALIZER = {"finalizer", "Objects wait for the finalizer thread. Look for a finalizer that blocks or is slow, and "
+                              "call Dispose."},
+    PINNED = {"pinned", "Pinned handles pile up. Look for a GCHandle or MemoryHandle that is never freed, or I/O that "
+                        "never completes."},
+    HANDLE = {"handle", "Strong handles pile up. Look for a GCHandle.Alloc without a Free."},
+    STACK = {"stack", "Running threads hold this. Look for threads that never end, or a local of a long-lived loop."},
+    THREAD_STATIC = {"thread-static", "This is a [ThreadStatic] field, which lasts as long as its thread. Clear it "
+                                      "after use."},
+    UNNAMED_STATIC = {"unnamed-static", "This is a [ThreadStatic] field or a static of a generic class, which the "
+                                        "runtime does not name. Look for one of this type."},
+    WEAK_TABLE = {"weak-table", "A ConditionalWeakTable keeps each value while its key lives. Let go of the keys."},
+    EVENT = {"event", "An event keeps its subscribers alive. Look for a += without a -=."},
+    TASK = {"task", "Async methods wait for something that never completes. Complete it, cancel it or give it a "
+                    "timeout."},
+    COLLECTION = {"collection", "A collection only grows. Remove entries when they are done with, or bound its size."};
+
+/* Each is tried on the types around the site, in this order. */
+static const struct {
+    const char *type;
+    struct leak_pattern pattern;
+} BY_TYPE[] = {
+    {"System.Threading.TimerQueueTimer",
+     {"timer", "A scheduled timer keeps its callback alive. Dispose of each Timer, and cancel each Task.Delay."}},
+    {"System.Threading.CancellationTokenSource",
+     {"cancellation", "A long-lived token keeps its callbacks. Dispose of each registration and linked token source."}},
+    {"System.Threading.Channels.*",
+     {"channel", "A channel is written faster than it is read. Check its reader, or use a bounded channel."}},
+    {"Microsoft.Extensions.Caching.Memory.CacheEntry",
+     {"memory-cache", "A MemoryCache only grows. Give its entries an expiry, or the cache a SizeLimit."}},
+    {"Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope",
+     {"service-scope", "A scope keeps the disposable services that it made. Resolve them from a short-lived scope."}},
+    {"System.Threading.ThreadPoolWorkQueue",
+     {"thread-pool", "Work is queued faster than the thread pool runs it. Look for blocked threads."}},
+};
+
+static const char *type_at(const struct routes *routes, const struct type_table *types, uint32_t route)
+{
+    return types->types.items[routes->items[route].type].name;
+}
+
+static bool is_delegate(const char *type)
+{
+    return text_matches("*EventHandler", type) || text_matches("*EventHandler<*", type) ||
+           !strcmp(type, "System.Action") || text_starts_with(type, "System.Action<") ||
+           text_starts_with(type, "System.Func<");
+}
+
+/* Looks at the site, and the framework's types just above it. */
+static bool lies_under(const struct routes *routes, const struct type_table *types, uint32_t site, const char *type)
+{
+    uint32_t at = site;
+    for (int steps = 0; at && steps <= FARTHEST_CAUSE; steps++, at = routes->items[at].parent) {
+        if (at != site && type_role(types, routes->items[at].type) == ROLE_APPLICATION)
+            break;
+        const char *name = type_at(routes, types, at);
+        if (strchr(type, '*') ? text_matches(type, name) : !strcmp(type, name))
+            return true;
+    }
+    return false;
+}
+
+static const struct leak_pattern *pattern_below(const struct routes *routes, const struct type_table *types,
+                                                uint32_t site, uint32_t focus)
+{
+    for (uint32_t at = focus; at && at >= site; at = routes->items[at].parent) {
+        const char *type = type_at(routes, types, at);
+        if (!strcmp(type, LOADER_ALLOCATOR) || text_ends_with(type, "LoadContext"))
+            return &LOAD_CONTEXT_PATTERN;
+        if (routes->items[at].flags & ROUTE_WEAK_VALUE)
+            return &WEAK_TABLE;
+        if (text_starts_with(type, "AsyncStateMachineBox<"))
+            return &TASK;
+    }
+    return NULL;
+}
+
+/* For a site that a root refers to. One static holds one object, so many are copies of it, unless they are a chain. */
+static const struct leak_pattern *pattern_of_root(const struct route *top)
+{
+    switch (top->root_kind) {
+    case ROOT_STATIC:
+        return top->count > 1 && !(top->flags & ROUTE_REPEATS) ? &LOAD_CONTEXT_PATTERN : NULL;
+    case ROOT_PINNED:
+        return &PINNED;
+    case ROOT_HANDLE:
+        return &HANDLE;
+    default:
+        return NULL;
+    }
+}
+
+/* The runtime keeps the statics that it does not name in arrays of objects. */
+static const struct leak_pattern *pattern_of_holder(const struct routes *routes, const struct type_table *types,
+                                                    uint32_t site)
+{
+    uint32_t top = site;
+    for (; routes->items[top].parent; top = routes->items[top].parent)
+        if (top != site && type_role(types, routes->items[top].type) == ROLE_APPLICATION)
+            return NULL;
+    bool is_array = !strcmp(type_at(routes, types, top), "System.Object[]");
+    switch (routes->items[top].root_kind) {
+    case ROOT_THREAD_STATIC:
+        return &THREAD_STATIC;
+    case ROOT_STACK:
+        return is_array && routes->items[top].flags & ROUTE_REPEATS ? &THREAD_STATIC : &STACK;
+    case ROOT_HANDLE:
+    case ROOT_PINNED:
+        return is_array ? &UNNAMED_STATIC : NULL;
+    default:
+        return NULL;
+    }
+}
+
+const struct leak_pattern *leak_pattern_of(const struct routes *routes, const struct type_table *types, uint32_t site,
+                                           uint32_t focus)
+{
+    if (!site)
+        return NULL;
+    const struct route *at = &routes->items[site];
+    if (at->root_kind == ROOT_FINALIZER_QUEUE)
+        return &FINALIZER;
+    for (size_t i = 0; i < COUNT_OF(BY_TYPE); i++)
+        if (lies_under(routes, types, site, BY_TYPE[i].type))
+            return &BY_TYPE[i].pattern;
+    const struct leak_pattern *pattern = pattern_below(routes, types, site, focus);
+    if (!pattern && at->flags & ROUTE_REPEATS && is_delegate(type_at(routes, types, site)))
+        pattern = &EVENT;
+    if (!pattern && !at->parent)
+        pattern = pattern_of_root(at);
+    if (!pattern)
+        pattern = pattern_of_holder(routes, types, site);
+    if (!pattern && (type_role(types, at->type) == ROLE_COLLECTION ||
+                     (at->parent && type_role(types, routes->items[at->parent].type) == ROLE_COLLECTION)))
+        pattern = &COLLECTION;
+    return pattern;
+}
