@@ -35,7 +35,6 @@ static uint32_t *keep_routes(struct analysis *analysis)
         kept[ranked[rank].index] = rank;
         ARRAY_PUSH(&analysis->routes, route);
     }
-    analysis->routes.floor = count > MOST_KEPT_ROUTES ? ranked[MOST_KEPT_ROUTES].bytes : 0;
     free(ranked);
     return kept;
 }

@@ -2,55 +2,46 @@
 
 #include "heap/type_roles.h"
 
-/* With nothing to compare with, this many objects on a route are a crowd. */
-#define CROWD 16
-
-static uint32_t find_route(const struct growth *growth, const struct route *route)
-{
-    uint32_t found = NO_INDEX;
-    if (growth->is_one_process)
-        found = index_map_get(&growth->by_identity, route->key + route->slot);
-    /* Statics of one name are merged once there are many. */
-    return found != NO_INDEX ? found : index_map_get(&growth->by_identity, route->key);
-}
-
+/* What has no counterpart counts as the own bytes of the nearest route above it that has. */
 void growth_add(struct growth *growth, size_t position, const struct routes *routes)
 {
-    ARRAY_EACH(route, routes) {
-        uint32_t index = find_route(growth, route);
-        if (index == NO_INDEX)
+    uint32_t *matches = route_matcher_match(&growth->matcher, routes);
+    growth->histories->own_bytes[position] = (int64_t)routes->items->held_bytes;
+    for (uint32_t index = 1; index < routes->count; index++) {
+        const struct route *route = &routes->items[index];
+        if (matches[index] == NO_INDEX) {
+            matches[index] = matches[route->parent];
             continue;
-        struct route_history *history = &growth->histories[index];
-        history->held_bytes[position] += (int64_t)route->held_bytes;
+        }
+        struct route_history *history = &growth->histories[matches[index]];
+        growth->histories[matches[route->parent]].own_bytes[position] -= (int64_t)route->held_bytes;
+        history->own_bytes[position] += (int64_t)route->held_bytes;
         history->count[position] += (int64_t)route->count;
         if (!position)
             history->first_retained += (int64_t)route->retained_bytes;
         if (position == growth->snapshot_count - 1)
             history->retained += (int64_t)route->retained_bytes;
     }
+    free(matches);
 }
 
 void growth_init(struct growth *growth, const struct routes *routes, const struct type_table *types,
                  size_t snapshot_count, bool is_one_process)
 {
-    *growth = (struct growth){routes, types, snapshot_count, is_one_process,
-                              .histories = xcalloc(routes->count, sizeof *growth->histories)};
+    *growth =
+        (struct growth){routes, types, snapshot_count, .histories = xcalloc(routes->count, sizeof *growth->histories)};
+    route_matcher_init(&growth->matcher, routes, types, is_one_process);
     for (uint32_t index = 0; index < routes->count; index++) {
-        uint64_t identity = routes->items[index].key + (is_one_process ? routes->items[index].slot : 0);
-        if (index_map_get(&growth->by_identity, identity) == NO_INDEX)
-            index_map_put(&growth->by_identity, identity, index);
         int64_t *columns = xcalloc(3 * snapshot_count, sizeof *columns);
-        growth->histories[index] = (struct route_history){.twin = index_map_get(&growth->by_identity, identity),
-                                                          .held_bytes = columns,
-                                                          .own_bytes = columns + snapshot_count,
-                                                          .count = columns + 2 * snapshot_count};
+        growth->histories[index] = (struct route_history){
+            .held_bytes = columns, .own_bytes = columns + snapshot_count, .count = columns + 2 * snapshot_count};
     }
     growth_add(growth, snapshot_count - 1, routes);
 }
 
 static uint32_t parent_of(const struct growth *growth, uint32_t route)
 {
-    return growth->histories[growth->routes->items[route].parent].twin;
+    return growth->matcher.twin[growth->routes->items[route].parent];
 }
 
 /* Whether new objects on the route explain its growth. If it is rather the old ones that grew, the cause lies below.
@@ -58,7 +49,8 @@ static uint32_t parent_of(const struct growth *growth, uint32_t route)
 static bool multiplies(const struct growth *growth, const struct route_history *history)
 {
     size_t middle = (growth->snapshot_count - 1) / 2;
-    bool grew_lately = growth_since(growth, history->held_bytes, middle) * 5 >= growth_since(growth, history->held_bytes, 0);
+    bool grew_lately =
+        growth_since(growth, history->held_bytes, middle) * 5 >= growth_since(growth, history->held_bytes, 0);
     size_t base = grew_lately ? middle : 0;
     int64_t more = growth_since(growth, history->count, base);
     if (growth->snapshot_count == 1 || !history->count[base])
@@ -67,14 +59,14 @@ static bool multiplies(const struct growth *growth, const struct route_history *
     return more >= 2 && 2 * bytes_each * (double)more >= (double)growth_since(growth, history->held_bytes, base);
 }
 
-static void subtract_children(struct growth *growth)
+static void add_up_held_bytes(struct growth *growth)
 {
-    for (uint32_t route = 0; route < growth->routes->count; route++) {
-        struct route_history *history = &growth->histories[route], *parent = &growth->histories[parent_of(growth, route)];
+    for (uint32_t route = (uint32_t)growth->routes->count; --route;) {
+        struct route_history *history = &growth->histories[route],
+                             *parent = &growth->histories[parent_of(growth, route)];
         for (size_t at = 0; at < growth->snapshot_count; at++) {
-            history->own_bytes[at] = history->held_bytes[at];
-            if (route)
-                parent->own_bytes[at] -= history->held_bytes[at];
+            history->held_bytes[at] += history->own_bytes[at];
+            parent->held_bytes[at] += history->held_bytes[at];
         }
     }
 }
@@ -89,7 +81,7 @@ static int64_t gain_at(const struct growth *growth, uint32_t site)
 static void join(struct growth *growth, uint32_t route, uint32_t *by_anchor)
 {
     struct route_history *history = &growth->histories[route];
-    uint32_t anchor = route ? growth->histories[route_anchor(growth->routes, growth->types, route)].twin : 0;
+    uint32_t anchor = route ? growth->matcher.twin[route_anchor(growth->routes, growth->types, route)] : 0;
     if (by_anchor[anchor] == NO_INDEX) {
         by_anchor[anchor] = (uint32_t)growth->accumulations.count;
         ARRAY_PUSH(&growth->accumulations,
@@ -109,14 +101,14 @@ static void join(struct growth *growth, uint32_t route, uint32_t *by_anchor)
 
 void growth_divide(struct growth *growth)
 {
-    subtract_children(growth);
+    add_up_held_bytes(growth);
     uint32_t *by_anchor = xcalloc(growth->routes->count, sizeof *by_anchor);
     memset(by_anchor, 0xff, growth->routes->count * sizeof *by_anchor);
     for (uint32_t route = 0; route < growth->routes->count; route++) {
         struct route_history *history = &growth->histories[route];
         const struct route_history *parent = &growth->histories[parent_of(growth, route)];
-        if (history->twin != route) {
-            history->accumulation = NO_INDEX;
+        if (growth->matcher.twin[route] != route) {
+            history->accumulation = growth->histories[growth->matcher.twin[route]].accumulation;
         } else if (parent->is_within_site) {
             history->is_within_site = true;
             history->accumulation = parent->accumulation;
@@ -135,7 +127,7 @@ void growth_free(struct growth *growth)
     ARRAY_EACH(accumulation, &growth->accumulations)
         free(accumulation->bytes);
     ARRAY_FREE(&growth->accumulations);
-    index_map_free(&growth->by_identity);
+    route_matcher_free(&growth->matcher);
 }
 
 /* A closure is the application's too, but says little. */
@@ -154,7 +146,8 @@ uint32_t growth_focus(const struct growth *growth, const struct accumulation *ac
     int64_t whole = growth_since(growth, growth->histories[at].held_bytes, first);
     /* Children come after their parents, and the larger first. */
     for (uint32_t route = at + 1; route < growth->routes->count; route++) {
-        if (parent_of(growth, route) != at || 3 * growth_since(growth, growth->histories[route].held_bytes, first) <= whole)
+        if (parent_of(growth, route) != at ||
+            3 * growth_since(growth, growth->histories[route].held_bytes, first) <= whole)
             continue;
         at = route;
         telling = is_telling(growth, at) ? at : telling;

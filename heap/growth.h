@@ -2,19 +2,18 @@
  * where objects multiply or an array grows, each under the field that a programmer would blame. */
 #pragma once
 
-#include "heap/routes.h"
+#include "heap/route_matching.h"
 
 struct accumulation {
-    uint32_t anchor;         /* the route that names it; 0 for what was too small to have one */
-    uint32_t site;           /* the route at which it grew most */
-    bool multiplies;         /* it has more objects than it had, not only larger ones */
-    int64_t *bytes;          /* by snapshot. All accumulations add up to the heap */
-    int64_t first_retained;  /* the part of that which its objects dominate, in the oldest snapshot */
-    int64_t retained;        /* and in the newest */
+    uint32_t anchor;        /* the route that names it; 0 for what was too small to have one */
+    uint32_t site;          /* the route at which it grew most */
+    bool multiplies;        /* it has more objects than it had, not only larger ones */
+    int64_t *bytes;         /* by snapshot. All accumulations add up to the heap */
+    int64_t first_retained; /* the part of that which its objects dominate, in the oldest snapshot */
+    int64_t retained;       /* and in the newest */
 };
 
 struct route_history {
-    uint32_t twin;         /* the first route that cannot be told from this one, and stands for it */
     uint32_t accumulation; /* an index */
     bool is_within_site;
     int64_t *held_bytes, *own_bytes, *count; /* by snapshot; own bytes include routes that the newest lacks */
@@ -25,9 +24,8 @@ struct growth {
     const struct routes *routes;
     const struct type_table *types;
     size_t snapshot_count;
-    bool is_one_process; /* so that a static's address tells it from others of its name */
-    struct route_history *histories;
-    struct index_map by_identity;
+    struct route_matcher matcher;
+    struct route_history *histories; /* by route; the figures of twins are with the first */
     ARRAY(struct accumulation) accumulations;
 };
 
@@ -46,5 +44,6 @@ static inline int64_t growth_since(const struct growth *growth, const int64_t *s
     return series[growth->snapshot_count - 1] - (growth->snapshot_count > 1 ? series[first] : 0);
 }
 
-/* The route to show for an accumulation: on from its site to the application's type under which most of the growth is. */
+/* The route to show for an accumulation: on from its site to the application's type under which most of the growth is.
+ */
 uint32_t growth_focus(const struct growth *growth, const struct accumulation *accumulation, size_t first);

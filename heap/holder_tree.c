@@ -168,7 +168,7 @@ void holder_tree_build(const struct graph *graph, struct names *names, struct ho
 {
     *tree = (struct holder_tree){.type_retained = xcalloc(graph->types.types.count, sizeof *tree->type_retained)};
     struct dominators dominators;
-    root_tree_build(graph, LASTING_ROOT, &tree->roots);
+    root_tree_build(graph, LASTING_ROOT, NULL, &tree->roots);
     dominators_build(graph, &tree->roots, &dominators);
     route_finder_init(&tree->finder, graph, names, HIDE_INTERNALS);
     ARRAY_PUSH(&tree->holders, (struct merged_holder){0});

@@ -1,13 +1,15 @@
 #include "heap/leak_patterns.h"
 
 #include "base/text.h"
+#include "heap/load_contexts.h"
 #include "heap/type_roles.h"
 
 /* A type this far above the site holds the whole application, and is not to blame. */
 #define FARTHEST_CAUSE 4
 
 const struct leak_pattern LOAD_CONTEXT_PATTERN = {
-    "load-context", "Load contexts are not unloading. One stays while anything outside it refers to one of its objects."};
+    "load-context",
+    "Load contexts are not unloading. One stays until Unload is called and nothing outside it refers to its objects."};
 
 static const struct leak_pattern
     FINALIZER = {"finalizer", "Objects wait for the finalizer thread. Look for a finalizer that blocks or is slow, and "

@@ -8,7 +8,6 @@ struct leak_pattern {
     const char *hint; /* one line */
 };
 
-#define LOADER_ALLOCATOR "System.Reflection.LoaderAllocator"
 extern const struct leak_pattern LOAD_CONTEXT_PATTERN;
 
 /* Objects pile up at `site`, and `focus` is it or lies below it. Returns NULL if no pattern fits. */

@@ -1,5 +1,6 @@
 #include "heap/paths.h"
 
+#include "heap/load_contexts.h"
 #include "heap/root_tree.h"
 
 static void count_object(struct route_finder *finder, uint32_t route, uint32_t object)
@@ -32,11 +33,23 @@ static uint32_t find_route(struct route_finder *finder, const uint32_t *column, 
     return footing.is_part ? 0 : footing.route;
 }
 
+/* Whoever asks for loader allocators alone asks why their contexts stay. */
+static bool *roots_to_ignore(const struct graph *graph, const bool *wanted)
+{
+    bool *is_allocator = loader_allocator_types(&graph->types), *ignored = NULL;
+    if (is_allocator && !memcmp(is_allocator, wanted, graph->types.types.count * sizeof *wanted))
+        ignored = collectible_statics(graph, is_allocator);
+    free(is_allocator);
+    return ignored;
+}
+
 uint64_t paths_find(struct route_finder *finder, const bool *wanted)
 {
     const struct graph *graph = finder->graph;
     struct root_tree tree;
-    root_tree_build(graph, NEAREST_ROOT, &tree);
+    bool *ignored = roots_to_ignore(graph, wanted);
+    root_tree_build(graph, NEAREST_ROOT, ignored, &tree);
+    free(ignored);
     struct object_set on_path = mark_paths(graph, &tree, wanted);
     for (uint32_t next = 0; next < tree.reached_count; next++) {
         uint32_t object = tree.order[next];

@@ -41,7 +41,8 @@ static void spread(const struct graph *graph, struct root_tree *shared_tree, uin
     shared_tree->reached_count = tree.reached_count;
 }
 
-void root_tree_build(const struct graph *graph, enum root_preference preference, struct root_tree *tree)
+void root_tree_build(const struct graph *graph, enum root_preference preference, const bool *ignored,
+                     struct root_tree *tree)
 {
     *tree = (struct root_tree){
         .parent = xcalloc(graph->object_count, sizeof *tree->parent),
@@ -59,6 +60,8 @@ void root_tree_build(const struct graph *graph, enum root_preference preference,
     int round = 0;
     for (size_t i = 0; i < graph->roots.count; i++) {
         const struct root *root = &graph->roots.items[sorted[i]];
+        if (ignored && ignored[sorted[i]])
+            continue;
         if (preference == LASTING_ROOT && ROOT_ORDER[root->kind].round != round) {
             round = ROOT_ORDER[root->kind].round;
             spread(graph, tree, spread_count);

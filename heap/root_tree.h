@@ -23,8 +23,10 @@ struct root_tree {
     struct object_set joins; /* rooted, or the target of several references from objects reached */
 };
 
-/* Among paths of one length, a named static's wins, and the choice does not depend on the order of the roots. */
-void root_tree_build(const struct graph *graph, enum root_preference preference, struct root_tree *tree);
+/* Among paths of one length, a named static's wins, and the choice does not depend on the order of the roots.
+ * `ignored` goes by root, and may be NULL. */
+void root_tree_build(const struct graph *graph, enum root_preference preference, const bool *ignored,
+                     struct root_tree *tree);
 void root_tree_free(struct root_tree *tree);
 
 static inline bool parent_is_root(uint32_t parent)

@@ -99,7 +99,10 @@ static uint32_t add_route(struct route_finder *finder, struct route route, uint3
 struct footing route_finder_start(struct route_finder *finder, uint32_t root, uint32_t type)
 {
     type = finder->types[type].first_namesake;
-    struct route top = {.type = type, .root_kind = NO_ROOT, .key = top_key(finder, root, type)};
+    struct route top = {.type = type,
+                        .root_kind = NO_ROOT,
+                        .key = top_key(finder, root, type),
+                        .type_key = finder->types[type].name_hash};
     uint64_t identity = mix(top.key, type);
     if (root != NO_INDEX) {
         const struct root *record = &finder->graph->roots.items[root];
@@ -162,7 +165,7 @@ struct footing route_finder_step(struct route_finder *finder, struct footing par
                               above->root_kind,
                               weak_value ? ROUTE_WEAK_VALUE : 0,
                               .key = mix(mix(above->key, weak_value), finder->types[type].name_hash),
-                              .slot = above->slot};
+                              .type_key = finder->types[type].name_hash};
         route = add_route(finder, child, parent.is_part || weak_value ? NO_INDEX : parent.type);
     } else {
         return (struct footing){parent.route, above->type, true};

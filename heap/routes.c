@@ -6,14 +6,14 @@
 
 void routes_encode(const struct routes *routes, struct buffer *bytes)
 {
-    buffer_put_varint(bytes, routes->floor);
     ARRAY_EACH(route, routes) {
         buffer_put_varint(bytes, route->parent);
         buffer_put_varint(bytes, route->type);
         buffer_put_u8(bytes, route->flags);
         buffer_put_string(bytes, route->label ? route->label : "");
-        buffer_put_u64(bytes, route->key);
+        buffer_put_u64(bytes, route->type_key);
         if (!route->parent) {
+            buffer_put_u64(bytes, route->key);
             buffer_put_u8(bytes, route->root_kind);
             buffer_put_varint(bytes, route->slot);
         }
@@ -26,7 +26,7 @@ void routes_encode(const struct routes *routes, struct buffer *bytes)
 
 bool routes_decode(struct cursor bytes, bool labels, struct routes *routes)
 {
-    *routes = (struct routes){.floor = cursor_varint(&bytes)};
+    *routes = (struct routes){0};
     while (bytes.left) {
         struct route route = {.parent = (uint32_t)cursor_varint(&bytes)};
         if (route.parent && route.parent >= routes->count)
@@ -34,9 +34,10 @@ bool routes_decode(struct cursor bytes, bool labels, struct routes *routes)
         route.type = (uint32_t)cursor_varint(&bytes);
         route.flags = cursor_u8(&bytes);
         const char *label = cursor_string(&bytes);
-        route.key = cursor_u64(&bytes);
+        route.type_key = cursor_u64(&bytes);
+        route.key = route.parent ? 0 : cursor_u64(&bytes);
         route.root_kind = route.parent ? routes->items[route.parent].root_kind : cursor_u8(&bytes);
-        route.slot = route.parent ? routes->items[route.parent].slot : cursor_varint(&bytes);
+        route.slot = route.parent ? 0 : cursor_varint(&bytes);
         route.count = cursor_varint(&bytes);
         route.own_bytes = cursor_varint(&bytes);
         route.held_bytes = cursor_varint(&bytes);
@@ -80,16 +81,21 @@ char *route_name(const struct routes *routes, const struct type_table *types, ui
 {
     if (!route)
         return xstrdup("(many small holders)");
-    const struct route *at = &routes->items[route], *parent = &routes->items[at->parent];
+    const struct route *at = &routes->items[route];
     const char *type = heap_type_display_name(&types->types.items[at->type]);
-    if (!at->parent && at->label)
-        return xstrdup(at->label);
-    if (!at->parent || type_role(types, parent->type) < ROLE_FRAMEWORK)
+    uint32_t top = route, owner = at->parent;
+    for (; owner && !(at->flags & ROUTE_WEAK_VALUE) && type_role(types, routes->items[owner].type) < ROLE_FRAMEWORK;
+         owner = routes->items[owner].parent)
+        top = owner;
+    if (!owner && routes->items[top].label)
+        return top == route ? xstrdup(at->label) : xasprintf("%s (in %s)", type, routes->items[top].label);
+    if (!owner)
         return xasprintf("%s (%s)", type, route_root_name(at->root_kind));
-    const char *holder = heap_type_display_name(&types->types.items[parent->type]);
+    const char *holder = heap_type_display_name(&types->types.items[routes->items[owner].type]);
     if (at->flags & ROUTE_WEAK_VALUE)
         return xasprintf("%s (weak-table value of %s)", type, holder);
-    if (!at->label)
+    /* Two fields that it may be still tell the reader where to look. */
+    if (top != route || !at->label || strchr(at->label, '|') != strrchr(at->label, '|'))
         return xasprintf("%s (in %s)", type, holder);
     return xasprintf(at->flags & ROUTE_CANDIDATES ? "%s.(%s)" : "%s.%s", holder, at->label);
 }

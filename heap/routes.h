@@ -19,9 +19,11 @@ struct route {
     uint32_t parent; /* a lower index; 0 is all roots together, and a child of that is a *top* route */
     uint32_t type;
     uint8_t root_kind, flags;
-    char *label;   /* the static's name for a top route, else the parent's field; NULL if unknown */
-    uint64_t key;  /* the same in other snapshots, of any process, whatever better names either has */
-    uint64_t slot; /* the address of the static that it starts from, which tells statics of one name apart */
+    char *label; /* the static's name for a top route, else the parent's field; NULL if unknown */
+    /* The same in other snapshots, of any process, whatever better names either has. `key` stands for the whole way
+     * from the root, and is stored only for a top route. */
+    uint64_t key, type_key;
+    uint64_t slot; /* a top route's: the address of its static, which tells statics of one name apart */
     uint64_t count;
     uint64_t own_bytes;      /* of its objects, with the internals of a collection */
     uint64_t held_bytes;     /* with all routes below it */
@@ -31,7 +33,6 @@ struct route {
 struct routes {
     struct route *items;
     size_t count, capacity;
-    uint64_t floor; /* no route that was left out held more */
 };
 
 void routes_encode(const struct routes *routes, struct buffer *bytes);

@@ -94,7 +94,12 @@ static char *name_sharer(const struct search *search, const struct link *link)
     uint32_t type = finder->routes.items[link->source].type;
     if (type_role(types, type) != ROLE_APPLICATION) {
         route_finder_label(finder, link->source);
-        return route_name(&finder->routes, types, route_anchor(&finder->routes, types, link->source));
+        uint32_t anchor = route_anchor(&finder->routes, types, link->source);
+        /* A field that is above all the sharers does not tell them apart. */
+        const struct holder *holders = search->analysis->holders.items;
+        uint32_t dominator = holders[link->holder].parent;
+        if (dominator == NO_INDEX || &finder->routes.items[anchor] > holders[dominator].route)
+            return route_name(&finder->routes, types, anchor);
     }
     /* A weak table's entry is no field, and a field is no proof that these references go through it. */
     const struct route *held = search->analysis->holders.items[link->holder].route;

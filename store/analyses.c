@@ -6,10 +6,9 @@ void analysis_save(struct store *store, int64_t snapshot, const json_t *result, 
                    struct cursor retained)
 {
     if (!store_integer(store,
-                       "REPLACE INTO analysis (snapshot, routes, duration_ms) SELECT id, ?2, ?3 FROM snapshot"
-                       " WHERE id = ?1 RETURNING 1",
-                       SQL_INT(snapshot), SQL_BLOB(routes.next, routes.left),
-                       SQL_REAL(json_number_at(result, "duration_ms"))))
+                       "REPLACE INTO analysis (snapshot, routes, duration_ms, load_context_path)"
+                       " SELECT id, ?2, :duration_ms, :load_context_path FROM snapshot WHERE id = ?1 RETURNING 1",
+                       SQL_INT(snapshot), SQL_BLOB(routes.next, routes.left), SQL_NAMED(result)))
         return;
     size_t id;
     const json_t *holder;
@@ -89,13 +88,26 @@ json_t *analysis_holders(struct store *store, int64_t snapshot)
                       SQL_INT(snapshot));
 }
 
+/* Releases the row, which may be NULL. */
+static json_t *take_member(json_t *row, const char *name)
+{
+    json_t *member = json_has(row, name) ? json_incref(json_object_get(row, name)) : NULL;
+    json_decref(row);
+    return member;
+}
+
 json_t *analysis_sharers(struct store *store, int64_t snapshot, uint32_t route)
 {
-    json_t *row = store_row(store,
-                            "SELECT CASE WHEN kind = 'shared' OR root IS NOT NULL THEN sharers END AS \"sharers:json\""
-                            " FROM holder WHERE snapshot = ? AND route = ? ORDER BY id LIMIT 1",
-                            SQL_INT(snapshot), SQL_INT(route));
-    json_t *sharers = json_has(row, "sharers") ? json_incref(json_object_get(row, "sharers")) : NULL;
-    json_decref(row);
-    return sharers;
+    return take_member(store_row(store,
+                                 "SELECT sharers AS \"sharers:json\" FROM holder WHERE snapshot = ? AND route = ?"
+                                 " ORDER BY id LIMIT 1",
+                                 SQL_INT(snapshot), SQL_INT(route)),
+                       "sharers");
+}
+
+json_t *analysis_load_context_path(struct store *store, int64_t snapshot)
+{
+    return take_member(
+        store_row(store, "SELECT load_context_path AS path FROM analysis WHERE snapshot = ?", SQL_INT(snapshot)),
+        "path");
 }

@@ -4,8 +4,8 @@
 #include "heap/routes.h"
 #include "store/store.h"
 
-/* `result` has "duration_ms" and "holders", whose members are named as the columns of that table, with a slot for the
- * type. `retained` has 8 bytes for each slot. Neither function minds if the snapshot has gone. */
+/* `result` has "duration_ms", "load_context_path" and "holders", whose members are named as the columns of that table,
+ * with a slot for the type. `retained` has 8 bytes for each slot. Neither function minds if the snapshot has gone. */
 void analysis_save(struct store *store, int64_t snapshot, const json_t *result, struct cursor routes,
                    struct cursor retained);
 void analysis_save_failure(struct store *store, int64_t snapshot, const char *cause);
@@ -28,3 +28,5 @@ bool analysis_routes(struct store *store, int64_t snapshot, bool labels, struct 
 json_t *analysis_holders(struct store *store, int64_t snapshot);
 /* Those who share the largest holder on a route, as [{name, references}], or NULL. */
 json_t *analysis_sharers(struct store *store, int64_t snapshot, uint32_t route);
+/* That column, or NULL. */
+json_t *analysis_load_context_path(struct store *store, int64_t snapshot);

@@ -5,6 +5,7 @@
 #include "client/output.h"
 
 #define LONGEST_SPARKLINE 24
+#define LONGEST_LINE 110
 #define CONVINCING_SNAPSHOTS 5
 #define MOST_SET_APART 5
 
@@ -46,7 +47,8 @@ static void print_heading(const json_t *result)
     else
         printf(" has no snapshot that can be judged: whole, with a graph, and within any --since.\n");
     if (json_has(result, "no_analysis"))
-        printf("Snapshots left out: %s (%s)\n", count_at(result, "unanalysed").text, json_string_at(result, "no_analysis"));
+        printf("Snapshots left out: %s (%s)\n", count_at(result, "unanalysed").text,
+               json_string_at(result, "no_analysis"));
 }
 
 static void print_rate(const json_t *finding)
@@ -74,6 +76,16 @@ static void print_names(const char *heading, const json_t *items, const char *fi
         putchar('\n');
 }
 
+/* On one line if it is short, else a step a line. */
+static void print_path(const char *heading, const char *path)
+{
+    printf("   %s", heading);
+    bool is_long = strlen(heading) + strlen(path) > LONGEST_LINE;
+    for (const char *arrow; is_long && (arrow = strstr(path, " -> ")); path = arrow + 1)
+        printf("%.*s\n     ", (int)(arrow - path), path);
+    fputs(path, stdout);
+}
+
 static void print_holder(size_t rank, const json_t *holder, int64_t heap_bytes)
 {
     printf("\n%-2zu %s", rank, json_string_or(holder, "holder", ""));
@@ -82,15 +94,19 @@ static void print_holder(size_t rank, const json_t *holder, int64_t heap_bytes)
     printf("   holds %s, %s of the heap%s%s\n", size_at(holder, "held_bytes").text,
            format_share(json_int_at(holder, "held_bytes"), heap_bytes).text, is_suspect ? ", and " : "",
            json_string_or(holder, "evidence", ""));
-    if (*json_string_or(holder, "path", ""))
-        printf("   %s (%s)\n", json_string_at(holder, "path"), count_at(holder, "count").text);
-    else
+    if (*json_string_or(holder, "path", "")) {
+        print_path("", json_string_at(holder, "path"));
+        printf(" (%s)\n", count_at(holder, "count").text);
+    } else {
         print_names("   More of: ", json_object_get(holder, "types"), "count_delta");
-    print_names("   Held by each of: ", json_object_get(holder, "shared_by"), NULL);
+    }
+    print_names("   Referred to by:  ", json_object_get(holder, "shared_by"), NULL);
     if (is_suspect && json_has(holder, "hint"))
         printf("   %s\n", json_string_at(holder, "hint"));
-    if (is_suspect && json_has(holder, "load_context_path"))
-        printf("   They are kept by %s\n", json_string_at(holder, "load_context_path"));
+    if (is_suspect && json_has(holder, "load_context_path")) {
+        print_path("They are kept by ", json_string_at(holder, "load_context_path"));
+        putchar('\n');
+    }
 }
 
 static void print_native(const json_t *native)
@@ -116,7 +132,8 @@ static void print_set_apart(const json_t *holders)
         json_array_foreach(holders, index, holder) {
             if (strcmp(json_string_or(holder, "shape", ""), shapes[i][0]) != 0 || ++found > MOST_SET_APART)
                 continue;
-            printf("%s: %s (%s)", shapes[i][1], json_string_or(holder, "holder", ""), size_at(holder, "held_bytes").text);
+            printf("%s: %s (%s)", shapes[i][1], json_string_or(holder, "holder", ""),
+                   size_at(holder, "held_bytes").text);
             print_rate(holder);
         }
         if (found > MOST_SET_APART)
@@ -148,7 +165,8 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
     print_heading(result);
     if (is_too_few)
         printf("Growth cannot be judged from fewer than 3 snapshots; take them with gcdump-cli collect --every 10m "
-               "--count 6.\n%s", json_array_size(json_object_get(result, "largest")) ? "The most memory is here:\n" : "");
+               "--count 6.\n%s",
+               json_array_size(json_object_get(result, "largest")) ? "The most memory is here:\n" : "");
     else if (!strcmp(verdict, "none"))
         puts("No leak: nothing keeps growing.");
     else if (!strcmp(verdict, "native"))
@@ -164,7 +182,8 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
         print_native(json_object_get(result, "native"));
     if (json_has(result, "seconds_to_limit"))
         printf("\nAt this rate the %s memory limit is reached about %s after the last snapshot.\n",
-               size_at(to, "limit_bytes").text, format_duration(1000 * json_number_at(result, "seconds_to_limit")).text);
+               size_at(to, "limit_bytes").text,
+               format_duration(1000 * json_number_at(result, "seconds_to_limit")).text);
     print_set_apart(json_object_get(result, "set_apart"));
     if (!is_too_few && json_array_size(holders) && json_int_at(result, "snapshots") < CONVINCING_SNAPSHOTS)
         puts("\nIn so few snapshots a cache that is still filling looks the same. Take more to be sure.");

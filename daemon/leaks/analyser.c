@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/queue.h>
 
+#include "daemon/assemblies/resolver.h"
 #include "daemon/command.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
@@ -152,7 +153,7 @@ static void on_owner_read(void *context, json_t *owner, const struct error *erro
 {
     current.owner = json_incref(owner);
     if (owner && !error)
-        start_worker(context);
+        names_when_ready(current.snapshot, start_worker, NULL);
     else
         finish_current(context, NULL, error);
 }

@@ -17,8 +17,12 @@ bool history_load(struct store *reader, const int64_t *snapshots, size_t count, 
     bool is_sound = analysis_routes(reader, history->newest, true, &history->routes);
     ARRAY_EACH(route, &history->routes)
         is_sound &= route == history->routes.items || route->type < history->types.types.count;
-    if (!is_sound)
+    if (!is_sound) {
         store_fail(reader, "the stored analysis of snapshot %" PRId64 " is damaged", history->newest);
+        routes_free(&history->routes);
+        type_table_free(&history->types);
+        return false;
+    }
 
     growth_init(&history->growth, &history->routes, &history->types, count, is_one_process);
     for (size_t position = 0; position + 1 < count; position++) {
@@ -65,7 +69,7 @@ json_t *history_types(const struct history *history, const bool *included, size_
     for (uint32_t index = 1; index < history->routes.count; index++) {
         const struct route *route = &history->routes.items[index];
         const struct route_history *past = &growth->histories[index];
-        if (!included[growth->histories[past->twin].accumulation])
+        if (!included[past->accumulation])
             continue;
         if (index_map_get(&by_type, route->type) == NO_INDEX) {
             index_map_put(&by_type, route->type, (uint32_t)gains.count);
@@ -91,31 +95,6 @@ json_t *history_types(const struct history *history, const bool *included, size_
     return types;
 }
 
-/* "static Shop.PriceFeed.Changed: System.EventHandler -> Shop.Basket" */
-static json_t *path_text(const struct history *history, uint32_t route)
-{
-    json_t *steps = route_steps(&history->routes, &history->types, route);
-    struct buffer text = {0};
-    buffer_printf(&text, "%s", "");
-    size_t index;
-    const json_t *step;
-    json_array_foreach(steps, index, step) {
-        const char *field = json_string_at(step, "field");
-        if (index)
-            buffer_printf(&text, " -> ");
-        else
-            buffer_printf(&text, field ? "%s " : "[%s] ", route_root_name(history->routes.items[route].root_kind));
-        if (field)
-            buffer_printf(&text, "%s: ", field);
-        buffer_printf(&text, "%s%s", json_string_at(step, "type"),
-                      json_bool_at(step, "weak_value") ? " (weak-table value)" : "");
-    }
-    json_t *path = json_string((char *)text.items);
-    ARRAY_FREE(&text);
-    json_decref(steps);
-    return path;
-}
-
 /* Of the first objects, from the site down, that have several holders. */
 static json_t *sharers_on_path(struct store *reader, const struct history *history, uint32_t site, uint32_t focus)
 {
@@ -130,19 +109,6 @@ static json_t *sharers_on_path(struct store *reader, const struct history *histo
     return sharers;
 }
 
-/* A context's statics go only with the context, which each of its objects keeps through its loader allocator. */
-static void add_path_to_contexts(const struct history *history, json_t *description)
-{
-    const struct route *routes = history->routes.items;
-    uint32_t most = 0;
-    for (uint32_t route = 1; route < history->routes.count; route++)
-        if (routes[route].count > routes[most].count &&
-            !strcmp(history->types.types.items[routes[route].type].name, LOADER_ALLOCATOR))
-            most = route;
-    if (most)
-        json_object_set_new(description, "load_context_path", path_text(history, most));
-}
-
 json_t *history_describe(struct store *reader, const struct history *history, const struct accumulation *accumulation,
                          size_t first)
 {
@@ -153,16 +119,17 @@ json_t *history_describe(struct store *reader, const struct history *history, co
     bool *included = xcalloc(growth->accumulations.count, sizeof *included);
     included[growth->histories[accumulation->site].accumulation] = true;
     char *name = history_name(history, accumulation);
-    json_t *description = json_pack(
-        "{so ss? so so sI so so sI sI ss? ss?}", "holder", json_text(name), "root",
-        focus ? route_root_name(end->root_kind) : NULL, "path", path_text(history, focus), "steps",
-        route_steps(&history->routes, &history->types, focus), "count", (json_int_t)end->count, "types",
-        history_types(history, included, first), "shared_by", sharers_on_path(reader, history, accumulation->site, focus),
-        "held_bytes", (json_int_t)accumulation->bytes[growth->snapshot_count - 1], "retained_bytes",
-        (json_int_t)accumulation->retained, "pattern", pattern ? pattern->name : NULL, "hint",
-        pattern ? pattern->hint : NULL);
+    json_t *description = json_pack("{so ss? so so sI so so sI sI ss? ss?}", "holder", json_text(name), "root",
+                                    focus ? route_root_name(end->root_kind) : NULL, "path",
+                                    route_text(&history->routes, &history->types, focus, accumulation->anchor), "steps",
+                                    route_steps(&history->routes, &history->types, focus), "count",
+                                    (json_int_t)end->count, "types", history_types(history, included, first),
+                                    "shared_by", sharers_on_path(reader, history, accumulation->site, focus),
+                                    "held_bytes", (json_int_t)accumulation->bytes[growth->snapshot_count - 1],
+                                    "retained_bytes", (json_int_t)accumulation->retained, "pattern",
+                                    pattern ? pattern->name : NULL, "hint", pattern ? pattern->hint : NULL);
     if (pattern == &LOAD_CONTEXT_PATTERN)
-        add_path_to_contexts(history, description);
+        json_object_set_new(description, "load_context_path", analysis_load_context_path(reader, history->newest));
     free(name);
     free(included);
     return description;

@@ -1,4 +1,5 @@
-/* What the analysis adds to other commands: the holders that grew to `diff`, and to it and `report` why there is none. */
+/* What the analysis adds to other commands: the holders that grew to `diff`, and to it and `report` why there is none.
+ */
 #include "base/text.h"
 #include "daemon/command.h"
 #include "daemon/leaks/history.h"
@@ -35,7 +36,7 @@ static bool *find_matching(const struct history *history, const char *pattern)
     bool *matches = xcalloc(history->growth.accumulations.count, sizeof *matches);
     for (uint32_t route = 1; route < history->routes.count; route++) {
         const struct heap_type *type = &history->types.types.items[history->routes.items[route].type];
-        matches[histories[histories[route].twin].accumulation] |= text_matches(pattern, heap_type_display_name(type));
+        matches[histories[route].accumulation] |= text_matches(pattern, heap_type_display_name(type));
     }
     return matches;
 }

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "daemon/leaks/history.h"
-#include "heap/leak_patterns.h"
+#include "heap/load_contexts.h"
 #include "heap/trend.h"
 #include "store/lives.h"
 #include "store/snapshots.h"
@@ -65,10 +65,11 @@ static json_t *with_evidence(const struct inquiry *inquiry, json_t *object, cons
     json_set_int(object, "grown_bytes", bytes[last] - bytes[trend.first]);
     json_set_int(object, "intervals", (int64_t)(last - trend.first));
     json_set_int(object, "intervals_grown", (int64_t)grown);
-    json_object_set_new(object, "evidence",
-                        json_sprintf("grew in %zu of %s%zu intervals, by %s in %s", grown, trend.first ? "the last " : "",
-                                     last - trend.first, format_size(bytes[last] - bytes[trend.first]).text,
-                                     format_duration((double)(inquiry->time_ms[last] - inquiry->time_ms[trend.first])).text));
+    json_object_set_new(
+        object, "evidence",
+        json_sprintf("grew in %zu of %s%zu intervals, by %s in %s", grown, trend.first ? "the last " : "",
+                     last - trend.first, format_size(bytes[last] - bytes[trend.first]).text,
+                     format_duration((double)(inquiry->time_ms[last] - inquiry->time_ms[trend.first])).text));
     return object;
 }
 
@@ -96,9 +97,10 @@ static void add_suspect(struct inquiry *inquiry, const struct accumulation *accu
     json_t *suspects = json_object_get(inquiry->result, "suspects");
     inquiry->bytes_per_hour += trend.bytes_per_hour;
     if (json_array_size(suspects) < MOST_SUSPECTS)
-        json_array_append_new(suspects,
-                              with_evidence(inquiry, history_describe(inquiry->reader, &inquiry->history, accumulation, trend.first),
-                                            accumulation->bytes, trend));
+        json_array_append_new(
+            suspects,
+            with_evidence(inquiry, history_describe(inquiry->reader, &inquiry->history, accumulation, trend.first),
+                          accumulation->bytes, trend));
 }
 
 /* A leak may be spread over holders of which none grows enough, or grows more than once. */
@@ -171,7 +173,8 @@ static void report_largest(struct inquiry *inquiry)
     json_t *largest = json_object_get(inquiry->result, "largest");
     ARRAY_EACH(finding, &inquiry->findings)
         if (finding->accumulation->anchor && json_array_size(largest) < MOST_LARGEST)
-            json_array_append_new(largest, history_describe(inquiry->reader, &inquiry->history, finding->accumulation, 0));
+            json_array_append_new(largest,
+                                  history_describe(inquiry->reader, &inquiry->history, finding->accumulation, 0));
 }
 
 static int64_t instances(const struct inquiry *inquiry, size_t position, const char *type)
@@ -214,11 +217,13 @@ static double report_native(struct inquiry *inquiry)
         count, inquiry->time_ms, outside, MAX(LEAST_NATIVE_GROWTH, newest(inquiry)->anonymous_bytes / 10), false});
     /* The collector keeps room in proportion to the heap. */
     int64_t managed_gain = inquiry->heap_bytes[count - 1] - inquiry->heap_bytes[trend.first];
-    bool grows = is_known && trend.shape == TREND_GROWING && outside[count - 1] - outside[trend.first] > 4 * managed_gain;
+    bool grows =
+        is_known && trend.shape == TREND_GROWING && outside[count - 1] - outside[trend.first] > 4 * managed_gain;
     if (grows)
         json_object_set_new(inquiry->result, "native",
-                            with_evidence(inquiry, json_pack("{sI so}", "bytes", (json_int_t)outside[count - 1], "hint",
-                                                             native_hint(inquiry, trend.first)),
+                            with_evidence(inquiry,
+                                          json_pack("{sI so}", "bytes", (json_int_t)outside[count - 1], "hint",
+                                                    native_hint(inquiry, trend.first)),
                                           outside, trend));
     free(outside);
     return grows ? trend.bytes_per_hour : 0;
@@ -283,10 +288,11 @@ json_t *verdict_of_life(struct store *reader, int64_t snapshot, int64_t since_ms
     for (size_t at = 0; at < usable; at++)
         if (inquiry.life.items[at].is_analysed)
             inquiry.life.items[inquiry.life.count++] = inquiry.life.items[at];
-    inquiry.result = json_pack("{ss sI sI sn so? sn sn s[] s[] s[]}", "verdict", "too-few-snapshots", "snapshots",
-                               (json_int_t)inquiry.life.count, "unanalysed", (json_int_t)(usable - inquiry.life.count),
-                               "from", "to", snapshot_json(reader, inquiry.life.count ? newest(&inquiry)->snapshot : snapshot),
-                               "seconds_to_limit", "native", "suspects", "set_apart", "largest");
+    inquiry.result =
+        json_pack("{ss sI sI sn so? sn sn s[] s[] s[]}", "verdict", "too-few-snapshots", "snapshots",
+                  (json_int_t)inquiry.life.count, "unanalysed", (json_int_t)(usable - inquiry.life.count), "from", "to",
+                  snapshot_json(reader, inquiry.life.count ? newest(&inquiry)->snapshot : snapshot), "seconds_to_limit",
+                  "native", "suspects", "set_apart", "largest");
     if (inquiry.life.count)
         inquire(&inquiry);
     ARRAY_FREE(&inquiry.life);

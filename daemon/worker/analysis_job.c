@@ -4,6 +4,9 @@
 #include "base/units.h"
 #include "daemon/worker/job.h"
 #include "heap/analysis.h"
+#include "heap/load_contexts.h"
+#include "heap/paths.h"
+#include "heap/route_steps.h"
 
 static json_t *sharers_text(const struct holder *holder)
 {
@@ -47,6 +50,29 @@ static json_t *holder_row(const struct holder *holder)
     return row;
 }
 
+/* The path on which most loader allocators lie, or NULL if there are fewer than two. */
+static json_t *find_load_context_path(const struct graph *graph, struct names *names)
+{
+    bool *wanted = loader_allocator_types(&graph->types);
+    uint64_t count = 0;
+    for (size_t type = 0; wanted && type < graph->types.types.count; type++)
+        count += wanted[type] ? graph->types.types.items[type].count : 0;
+    json_t *path = NULL;
+    if (count > 1) {
+        struct route_finder finder;
+        route_finder_init(&finder, graph, names, SHOW_INTERNALS);
+        paths_find(&finder, wanted);
+        uint32_t most = 0;
+        for (uint32_t route = 1; route < finder.routes.count; route++)
+            most = finder.routes.items[route].count > finder.routes.items[most].count ? route : most;
+        route_finder_label(&finder, most);
+        path = route_text(&finder.routes, &graph->types, most, 0);
+        route_finder_free(&finder);
+    }
+    free(wanted);
+    return path;
+}
+
 static json_t *run_analysis(const json_t *arguments, struct cursor data, struct error *error)
 {
     (void)arguments, (void)data;
@@ -59,7 +85,9 @@ static json_t *run_analysis(const json_t *arguments, struct cursor data, struct 
     if (!job_map_descriptor(&image, error) || !graph_load(image, GRAPH_SIZES | GRAPH_EDGES, &graph, error))
         return NULL;
     job_progress("finding what holds its %s objects", format_count(graph.object_count).text);
-    analysis_run(&graph, names_apply(image, &graph), &analysis);
+    struct names *names = names_apply(image, &graph);
+    json_t *load_context_path = find_load_context_path(&graph, names);
+    analysis_run(&graph, names, &analysis);
 
     routes_encode(&analysis.routes, &routes);
     job_send(json_pack("{sb}", "routes", true), routes.items, routes.count);
@@ -68,7 +96,8 @@ static json_t *run_analysis(const json_t *arguments, struct cursor data, struct 
     json_t *holders = json_array();
     ARRAY_EACH(holder, &analysis.holders)
         json_array_append_new(holders, holder_row(holder));
-    return json_pack("{so sf}", "holders", holders, "duration_ms", clock_ms(CLOCK_PROCESS_CPUTIME_ID) - started_ms);
+    return json_pack("{so so? sf}", "holders", holders, "load_context_path", load_context_path, "duration_ms",
+                     clock_ms(CLOCK_PROCESS_CPUTIME_ID) - started_ms);
 }
 
 static const struct job analysis_job = {.name = "analyse", .run = run_analysis};

@@ -4,6 +4,7 @@ CREATE TABLE analysis (
     snapshot INTEGER PRIMARY KEY REFERENCES snapshot ON DELETE CASCADE,
     failure TEXT,     -- why the last attempt failed; a command that needs the analysis tries again
     duration_ms REAL, -- of the worker's processor time, from decoding the graph on
+    load_context_path TEXT, -- what keeps the most collectible load contexts, if there are several
     routes BLOB       -- heap/routes.h; NULL after a failure
 );
 
