@@ -6,6 +6,7 @@
 static const struct cli_option export_options[] = {
     {"output", 'o', OPTION_TEXT, "FILE", "the file to write, or - for standard output", NULL},
     FORMAT_OPTION,
+    {"since", 0, OPTION_DURATION, "D", "in HTML, show only this much of the history", NULL},
     {"quiet", 'q', OPTION_FLAG, NULL, "print nothing unless it fails", NULL},
     {"verbose", 'v', OPTION_FLAG, NULL, NULL, NULL},
     {0},

@@ -39,7 +39,7 @@ static bool goes_on(struct request *request, const struct error *error)
 static json_t *read_origin(struct store *reader, void *context)
 {
     const struct request *request = context;
-    return document_read(reader, request->snapshots.items[0], 0);
+    return document_read(reader, request->snapshots.items[0], 0, 0);
 }
 
 static void on_origin_read(void *context, json_t *document, const struct error *error)
@@ -72,7 +72,10 @@ static json_t *read_document(struct store *reader, void *context)
         store_fail_with(reader, OUTCOME_USAGE, "the daemon knows no format '%s'", name);
         return NULL;
     }
-    json_t *document = document_read(reader, request->snapshots.items[0], format->parts);
+    json_t *filter = request_filter(request);
+    json_t *document =
+        document_read(reader, request->snapshots.items[0], format->parts, json_int_at(filter, "since_ms"));
+    json_decref(filter);
     char *text = must(json_dumps(document, JSON_COMPACT));
     json_t *result = json_string_nocheck(text);
     free(text);
