@@ -14,7 +14,7 @@
 
 struct filed_type {
     char *name;
-    const char *module;
+    const char *module, *source_name;
     int32_t default_size;
     float multiplier;
 };
@@ -51,16 +51,17 @@ static inline uint64_t filed_size(const struct exporter *exporter, uint32_t obje
     return size;
 }
 
-/* Takes over `name`. Types of one name and module become one. */
-static uint32_t file_type(struct exporter *exporter, char *name, const char *module, int32_t default_size)
+/* Takes over the name. Types whose names and modules are the same become one. */
+static uint32_t file_type(struct exporter *exporter, struct filed_type type)
 {
-    char *key = xasprintf("%s\n%s", name, module ? module : "");
+    char *key = xasprintf("%s\n%s\n%s", type.name, type.module ?: "", type.source_name ?: "");
+    type.multiplier = 1;
     uint32_t index = string_index_add(&exporter->type_keys, key);
     free(key);
     if (index == exporter->types.count)
-        ARRAY_PUSH(&exporter->types, (struct filed_type){name, module, default_size, 1});
+        ARRAY_PUSH(&exporter->types, type);
     else
-        free(name);
+        free(type.name);
     return index;
 }
 
@@ -92,9 +93,12 @@ static bool file_object_types(struct exporter *exporter, struct error *error)
         unsigned size_class = gcdump_size_class(size);
         uint32_t *filed = &exporter->filed_as[graph->type[object]][size_class];
         if (!*filed)
-            *filed = file_type(exporter, gcdump_type_name(type, size_class),
-                               type->module == NO_INDEX ? NULL : graph->types.modules.items[type->module].path,
-                               (int32_t)size);
+            *filed = file_type(
+                exporter, (struct filed_type){
+                              .name = gcdump_type_name(type, size_class),
+                              .module = type->module == NO_INDEX ? NULL : graph->types.modules.items[type->module].path,
+                              .source_name = type->source_name,
+                              .default_size = (int32_t)size});
         if (exporter->multipliers)
             exporter->types.items[*filed].multiplier = (float)exporter->multipliers[graph->type[object]];
     }
@@ -109,7 +113,8 @@ static uint32_t pseudo_node(struct exporter *exporter, uint32_t parent, const ch
     free(key);
     if (index < exporter->pseudo_nodes.count)
         return index;
-    ARRAY_PUSH(&exporter->pseudo_nodes, (struct pseudo_node){.type = file_type(exporter, xstrdup(name), NULL, 0)});
+    ARRAY_PUSH(&exporter->pseudo_nodes,
+               (struct pseudo_node){.type = file_type(exporter, (struct filed_type){.name = xstrdup(name)})});
     if (parent != NO_INDEX)
         ARRAY_PUSH(&exporter->pseudo_nodes.items[parent].groups, index);
     return index;
@@ -321,13 +326,16 @@ static void put_f32(struct buffer *output, float value)
     buffer_put(output, &value, sizeof value);
 }
 
-static void put_origin(struct buffer *output, const struct gcdump_origin *origin)
+static void put_origin(struct exporter *exporter, const struct gcdump_origin *origin)
 {
-    struct buffer log = {0};
+    struct buffer *output = &exporter->output, log = {0};
     if (origin->runtime)
         buffer_printf(&log, GCDUMP_LOG_RUNTIME "%s\n", origin->runtime);
     if (origin->incomplete)
         buffer_printf(&log, GCDUMP_LOG_INCOMPLETE "%s\n", origin->incomplete);
+    ARRAY_EACH(type, &exporter->types)
+        if (type->source_name && !strchr(type->source_name, '\n'))
+            buffer_printf(&log, GCDUMP_LOG_SOURCE_NAME "%td %s\n", type - exporter->types.items, type->source_name);
     put_string(output, (const char *)log.items);
     ARRAY_FREE(&log);
     buffer_put_u64(output, origin->time_ms ? (uint64_t)origin->time_ms * GCDUMP_TICKS_A_MS + GCDUMP_TICKS_AT_1970 : 0);
@@ -361,7 +369,7 @@ static bool put_file(struct exporter *exporter, const struct gcdump_origin *orig
     buffer_put_u8(output, exporter->graph->pointer_size == 8);
     put_mean_multipliers(exporter);
     buffer_put(output, (uint8_t[]){TAG_NULL, TAG_NULL}, 2); /* no JavaScript heap, no segments */
-    put_origin(output, origin);
+    put_origin(exporter, origin);
     buffer_put_u32(output, exporter->multipliers ? (uint32_t)exporter->types.count : 0);
     for (size_t i = 0; exporter->multipliers && i < exporter->types.count; i++)
         put_f32(output, exporter->types.items[i].multiplier);
@@ -386,7 +394,7 @@ bool gcdump_export(const struct graph *graph, const struct gcdump_origin *origin
                                 .sink = sink,
                                 .context = context,
                                 .filed_as = xcalloc(graph->types.types.count, sizeof *exporter.filed_as)};
-    file_type(&exporter, xstrdup("UNDEFINED"), NULL, 0);
+    file_type(&exporter, (struct filed_type){.name = xstrdup("UNDEFINED")});
     find_multipliers(&exporter);
     file_roots(&exporter);
     bool written = file_object_types(&exporter, error) && put_file(&exporter, origin, error);

@@ -248,6 +248,22 @@ static void read_fields(struct parser *parser, struct gcdump_file *file)
         replace_string(parser, &file->writer);
 }
 
+/* Cuts the log into its lines. */
+static void read_our_log(struct gcdump_file *file)
+{
+    for (char *rest = file->log, *line; (line = strsep(&rest, "\n"));) {
+        if (text_starts_with(line, GCDUMP_LOG_RUNTIME)) {
+            file->runtime = line + strlen(GCDUMP_LOG_RUNTIME);
+        } else if (text_starts_with(line, GCDUMP_LOG_INCOMPLETE)) {
+            file->incomplete = line + strlen(GCDUMP_LOG_INCOMPLETE);
+        } else if (text_starts_with(line, GCDUMP_LOG_SOURCE_NAME)) {
+            unsigned long type = strtoul(line + strlen(GCDUMP_LOG_SOURCE_NAME), &line, 10);
+            if (type < file->types.count && line[0] == ' ' && line[1])
+                file->types.items[type].source_name = line + 1;
+        }
+    }
+}
+
 /* The last label points at the one before it, wherever the file really ends. */
 static bool has_trailer(struct cursor bytes)
 {
@@ -272,6 +288,8 @@ bool gcdump_file_parse(struct cursor bytes, struct gcdump_file *file, struct err
     else
         read_fields(&parser, file);
     end_object(&parser);
+    if (!strcmp(file->writer, GCDUMP_OUR_WRITER))
+        read_our_log(file);
 
     if (parser.damage)
         return fail(error, "it is a damaged .gcdump: at byte %zu, %s; copy it again, as a binary file",

@@ -8,6 +8,7 @@
 struct gcdump_type {
     char *name, *module; /* "" if absent */
     int32_t default_size;
+    const char *source_name; /* from the log of one of our own files, or NULL */
 };
 
 struct gcdump_file {
@@ -20,6 +21,7 @@ struct gcdump_file {
     int64_t ticks, working_set; /* each 0 if unknown, as is the pid */
     int32_t pid;
     char *log, *machine, *process, *writer; /* "" if absent */
+    const char *runtime, *incomplete;       /* from the log of one of our own files, or NULL */
 };
 
 /* `file` borrows from `bytes`, and must be freed even if this fails. */

@@ -17,6 +17,7 @@
 /* Lines of the collection log in our own files, for what the format has no field. */
 #define GCDUMP_LOG_RUNTIME "runtime: "
 #define GCDUMP_LOG_INCOMPLETE "incomplete: "
+#define GCDUMP_LOG_SOURCE_NAME "type " /* then its index, a space and the name */
 
 #define GCDUMP_STATIC_PREFIX "[static var "
 #define GCDUMP_THREAD_STATICS "[thread static vars]"

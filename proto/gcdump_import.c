@@ -132,15 +132,18 @@ static uint32_t intern_module(struct type_table *table, const char *path)
         table, &(struct heap_module){.runtime_id = hash_bytes(0, path, strlen(path)), .path = (char *)path});
 }
 
-/* Returns the slot of the type with this name and module, whatever its size class. */
-static uint32_t intern_type(struct type_table *table, const char *name, uint32_t module)
+/* Returns the slot of the type with these names and this module, whatever its size class. */
+static uint32_t intern_type(struct type_table *table, const struct gcdump_type *description)
 {
+    const char *name = description->name, *source_name = description->source_name;
+    uint32_t module = intern_module(table, description->module);
     size_t known = table->types.count;
     uint64_t module_id = module == NO_INDEX ? 0 : table->modules.items[module].runtime_id;
-    uint32_t slot = type_table_intern(table, hash_bytes(module_id, name, gcdump_unsuffixed_length(name)));
+    uint64_t hash = hash_bytes(module_id, name, gcdump_unsuffixed_length(name));
+    uint32_t slot = type_table_intern(table, source_name ? hash_bytes(hash, source_name, strlen(source_name)) : hash);
     if (slot < known)
         return slot;
-    struct heap_type type = {.runtime_name = gcdump_runtime_name(name)};
+    struct heap_type type = {.runtime_name = gcdump_runtime_name(name), .source_name = (char *)source_name};
     const char *id = strstr(name, "0x");
     if (!*type.runtime_name)
         type.name = xasprintf("(unnamed type 0x%llx)", id ? strtoull(id, NULL, 16) : 0);
@@ -160,7 +163,7 @@ static bool merge_types(struct importer *importer, struct type_table *table)
             break;
         if (!type->count)
             continue;
-        type->slot = intern_type(table, description->name, intern_module(table, description->module));
+        type->slot = intern_type(table, description);
         table->types.items[type->slot].count += scaled(type, type->count);
         table->types.items[type->slot].bytes += scaled(type, type->bytes);
         importer->totals->objects += scaled(type, type->count);
@@ -169,18 +172,11 @@ static bool merge_types(struct importer *importer, struct type_table *table)
     return all_bytes <= MOST_BYTES;
 }
 
-char *gcdump_log_entry(const struct gcdump_file *file, const char *key)
-{
-    const char *entry = strcmp(file->writer, GCDUMP_OUR_WRITER) ? NULL : strstr(file->log, key);
-    return entry ? xstrndup(entry + strlen(key), strcspn(entry + strlen(key), "\n")) : NULL;
-}
-
 static void judge_completeness(const struct importer *importer)
 {
     struct gcdump_totals *totals = importer->totals;
-    char *noted = gcdump_log_entry(importer->file, GCDUMP_LOG_INCOMPLETE);
-    if (noted)
-        snprintf(totals->incomplete, sizeof totals->incomplete, "%s", noted);
+    if (importer->file->incomplete)
+        snprintf(totals->incomplete, sizeof totals->incomplete, "%s", importer->file->incomplete);
     else if (totals->objects != importer->object_nodes)
         snprintf(totals->incomplete, sizeof totals->incomplete,
                  "its writer kept a sample of %s objects, so the totals are estimates",
@@ -188,7 +184,6 @@ static void judge_completeness(const struct importer *importer)
     else if (importer->file->node_count >= NODES_AT_WHICH_WRITERS_STOP && importer->undescribed_nodes)
         snprintf(totals->incomplete, sizeof totals->incomplete,
                  "its writer stopped at 10 million nodes, so the rest of the heap is missing");
-    free(noted);
 }
 
 /* Nodes are numbered as they were first mentioned, but their records stand in the order of the heap walk, in which

@@ -14,6 +14,3 @@ struct gcdump_totals {
 /* Fills an empty `types`, which must be freed even if this fails. With no `sink`, makes totals and no graph. */
 bool gcdump_import(const struct gcdump_file *file, chunk_sink *sink, void *context, struct type_table *types,
                    struct gcdump_totals *totals, struct error *error);
-
-/* What follows `key` on a line of the log of one of our own files, or NULL. */
-char *gcdump_log_entry(const struct gcdump_file *file, const char *key);

@@ -61,16 +61,14 @@ static void note_number(json_t *facts, const char *key, int64_t number)
 static json_t *gcdump_facts(const struct gcdump_file *file, const struct gcdump_totals *totals)
 {
     json_t *facts = totals_as_facts(totals->objects, totals->references, totals->bytes);
-    char *runtime = gcdump_log_entry(file, GCDUMP_LOG_RUNTIME);
     note_text(facts, "incomplete", totals->incomplete);
     note_text(facts, "process", file->process);
     note_text(facts, "host", file->machine);
-    note_text(facts, "runtime", runtime);
+    note_text(facts, "runtime", file->runtime);
     note_number(facts, "pid", file->pid);
     note_number(facts, "rss_bytes", file->working_set);
     if (file->ticks > GCDUMP_TICKS_AT_1970 && file->ticks <= GCDUMP_LAST_TICK)
         note_number(facts, "time_ms", (file->ticks - GCDUMP_TICKS_AT_1970) / GCDUMP_TICKS_A_MS);
-    free(runtime);
     return facts;
 }
 

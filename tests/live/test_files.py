@@ -17,8 +17,8 @@ ORDERS = 2000
 GRAPH_QUERIES = [
     "SELECT address, size, (SELECT group_concat(t.address) FROM refs JOIN objects t ON t.id = target"
     " WHERE source = o.id) AS targets FROM objects o ORDER BY address",
-    "SELECT address, kind FROM roots JOIN objects ON id = object ORDER BY 1, 2",
-    "SELECT address, type FROM objects WHERE type LIKE '%Shop.%' ORDER BY address",
+    "SELECT address, kind, name FROM roots JOIN objects ON id = object ORDER BY 1, 2, 3",
+    "SELECT address, type FROM objects ORDER BY address",
 ]
 
 
@@ -35,7 +35,9 @@ def peer_totals(path):
 
 
 def shop_types(cli, snapshot):
-    return {name: (row["count"], row["bytes"]) for name, row in cli.types(snapshot).items() if "Shop." in name}
+    """Without those nested in a dictionary, which another tool's file names less fully."""
+    return {name: (row["count"], row["bytes"]) for name, row in cli.types(snapshot).items()
+            if "Shop." in name and "Entry" not in name}
 
 
 @pytest.fixture
