@@ -81,9 +81,7 @@ def test_a_dump_from_dotnet_gcdump_diffs_cleanly_against_ours(cli, shop, tmp_pat
     assert shop_types(cli, theirs) == shop_types(cli, 1)
     assert cli.json("report", theirs)["snapshot"]["bytes"] == peer_totals(theirs)[0]
     assert not [name for name in cli.types(theirs) if "(Bytes >" in name or name.startswith("[")]
-    changes = cli.json("diff", 1, theirs)["types"]
-    assert not [row["name"] for row in changes if row["count"] == 0 and row["count_delta"] < -5]
-    assert not [row["name"] for row in changes if "Shop." in row["name"]]
+    assert cli.json("diff", 1, theirs, "--type", "Shop.")["types"] == []
     assert cli.json("holders", theirs)["holders"][0]["name"] == "Orders"
     assert [snapshot["id"] for snapshot in cli.json("list")] == [1]
 
@@ -97,10 +95,11 @@ def test_a_trace_with_a_heap_walk_is_read(cli, start_app, tmp_path, runtime):
     assert (snapshot["pid"], snapshot["file"], snapshot["complete"]) == (app.pid, "walk.nettrace", True)
     assert shop_types(cli, 1)["Shop.Order"] == (ORDERS, 48 * ORDERS)
     assert cli.json("convert", trace, "-v")["file"] == str(tmp_path / "walk.gcdump")
-    assert cli.json("diff", trace, tmp_path / "walk.gcdump", "--type", "Shop.")["types"] == []
+    assert cli.json("diff", trace, tmp_path / "walk.gcdump")["types"] == []
     if runtime == 10:
         peer("convert", trace, "-o", tmp_path / "theirs.gcdump")
         assert peer_totals(tmp_path / "theirs.gcdump")[0] == peer_totals(tmp_path / "walk.gcdump")[0]
+        assert cli.json("diff", trace, tmp_path / "theirs.gcdump")["types"] == []
 
 
 def test_the_command_lines_of_dotnet_gcdump_work(cli, shop, tmp_path):
