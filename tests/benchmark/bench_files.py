@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from harness import PEER, POWERSHELL, App, Cli
-from bench_collect import POWERSHELL_HEAP, settle
-from measure import best_seconds, orders_app, run_quietly, seconds, show
+from bench_collect import settle
+from measure import best_seconds, orders_app, powershell_heap, run_quietly, seconds, show
 from trace_recorder import record_trace
 
 
@@ -48,7 +48,7 @@ def bench_read(scratch: Path) -> None:
 
 
 def bench_powershell(scratch: Path) -> None:
-    with App([POWERSHELL, "-NoProfile", "-Command", POWERSHELL_HEAP]) as app:
+    with App([POWERSHELL, "-NoProfile", "-Command", powershell_heap(60)]) as app:
         trace = record_trace(app.pid, scratch / "powershell.nettrace")
     with Cli(scratch / "store") as cli:
         title = f"PowerShell heap of {cli.json('import', trace)['objects'] / 1e6:.1f}M objects"
