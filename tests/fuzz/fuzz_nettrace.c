@@ -29,10 +29,9 @@ static void read_heap(struct cursor input)
     ARRAY_FREE(&image);
 }
 
-static void take_collection(void *context, struct gc_collection *collection)
+static void ignore_collection(void *context, struct gc_collection *collection)
 {
-    (void)context;
-    gc_collection_free(collection);
+    (void)context, (void)collection;
 }
 
 static void take_gc_event(void *timeline, const struct gc_raw_event *raw)
@@ -46,7 +45,7 @@ static void take_gc_event(void *timeline, const struct gc_raw_event *raw)
 
 static void read_collections(struct cursor input)
 {
-    struct gc_timeline timeline = {.handler.collection = take_collection};
+    struct gc_timeline timeline = {.handler.collection = ignore_collection};
     struct gc_stream stream = {.sink = take_gc_event, .context = &timeline};
     struct nettrace *reader = nettrace_new(gc_stream_handler(&stream));
     nettrace_feed(reader, &input, &(struct error){0});
