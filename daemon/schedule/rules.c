@@ -1,7 +1,6 @@
 /* Applies the rules: surveys /proc at intervals, and asks for the collection that is due. It asks for one at a time,
  * so that a user never queues behind more than one of them. */
 #include <math.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,6 +11,8 @@
 #include "daemon/server.h"
 #include "daemon/target/discovery.h"
 #include "store/failures.h"
+
+#define RETRY_FIRST_MISS_MS 1000
 
 /* Items are added and removed only when a survey ends, so they line up with its samples. */
 static ARRAY(struct watch *) watches;
@@ -68,34 +69,46 @@ static void record_unreachable(struct target *target, const struct error *error)
     store_write(write_failure, NULL, failure);
 }
 
+static void explain_miss(const struct scan *scan, const struct error *scan_error, struct error *error)
+{
+    if (scan->nearest_miss)
+        error_set(error, OUTCOME_FAILED, "cannot attach to %s", scan->why.message);
+    else
+        error_set(error, OUTCOME_FAILED, "cannot attach to %s: %s", target_title(firing.watch->target).text,
+                  scan_error ? scan_error->message : "it has exited, or become another program");
+}
+
 static void on_target_found(void *context, struct scan *scan, const struct error *scan_error)
 {
     (void)context;
-    if (scan->targets.count && watch_is_of(firing.watch, scan->targets.items[0]) && !server.is_stopping) {
+    struct watch *watch = firing.watch;
+    bool is_found = scan->targets.count && watch_is_of(watch, scan->targets.items[0]);
+    bool is_first_miss = !is_found && !watch->was_missed;
+    watch->was_missed = !is_found;
+    if (is_first_miss) /* It may be starting or exiting. */
+        watch->seen.watched_since_ms = clock_ms(CLOCK_BOOTTIME) + RETRY_FIRST_MISS_MS;
+    if (is_first_miss || server.is_stopping) {
+        on_collected(NULL, NULL, NULL);
+        return;
+    }
+    /* It is saved as a failure until it has succeeded, so a daemon that dies of it does not repeat it at once. */
+    watch->history.failures++;
+    watch_charge(watch, 0);
+    if (is_found) {
         firing.ticket =
             collect_request(scan->targets.items[0], firing.options, (struct ticket_handler){.done = on_collected});
         return;
     }
     struct error error;
-    if (scan->nearest_miss)
-        error_set(&error, OUTCOME_FAILED, "cannot attach to %s", scan->why.message);
-    else
-        error_set(&error, OUTCOME_FAILED, "cannot attach to %s: %s", target_title(firing.watch->target).text,
-                  scan_error           ? scan_error->message
-                  : server.is_stopping ? "the daemon is shutting down"
-                                       : "it has exited, or become another program");
-    if (!server.is_stopping)
-        record_unreachable(firing.watch->target, &error);
+    explain_miss(scan, scan_error, &error);
+    record_unreachable(watch->target, &error);
     on_collected(NULL, NULL, &error);
 }
 
-/* The attempt is saved as a failure until it has succeeded, so a daemon that dies of it does not repeat it at once. */
 static void fire(struct watch *watch, const struct rule *rule, enum trigger trigger)
 {
     log_event(LOG_INFO, "rule %s collects from %s: %s", rule->title, target_title(watch->target).text,
               trigger_name(trigger));
-    watch->history.failures++;
-    watch_charge(watch, 0);
     firing.watch = watch;
     firing.options = json_pack("{sb}", "types_only", rule->types_only);
     if (rule->max_pause_ms)
@@ -226,12 +239,12 @@ static bool start_rules(struct error *error)
 /* Being cut short is no fault of the process's. */
 static void stop_rules(void)
 {
-    if (!firing.watch)
+    if (!firing.ticket)
         return;
     firing.watch->history.failures -= firing.watch->history.failures > 0;
     watch_charge(firing.watch, 0);
-    if (firing.ticket)
-        collect_withdraw(firing.ticket, "the daemon is shutting down");
+    collect_withdraw(firing.ticket, "the daemon is shutting down");
+    on_collected(NULL, NULL, NULL);
 }
 
 /* A private daemon that has rules stays. */
@@ -290,7 +303,7 @@ static void add_rules(struct caller caller, json_t *status)
                 json_t *row = watch_status(watch, binding);
                 if (watch == firing.watch)
                     json_object_update_new(
-                        row, json_pack("{sb si}", "collecting", true, "failures", MAX(watch->history.failures - 1, 0)));
+                        row, json_pack("{sb si}", "collecting", true, "failures", watch->history.failures - (firing.ticket != NULL)));
                 json_array_append_new(rows, row);
             }
         }

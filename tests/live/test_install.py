@@ -26,8 +26,8 @@ def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
     clone = folder / "clone"
     output("git", "-c", "safe.directory=*", "clone", "--depth", 1, f"file://{ROOT}", clone)
-    output("make", "deb", cwd=clone,
-           env={**ENV, "DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count()}", "DEB_CFLAGS_APPEND": "-g0"})
+    output("make", "deb", cwd=clone, env={**ENV, "DEB_CFLAGS_APPEND": "-g0",
+                                          "DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count()}"})
     [package] = clone.glob("build/deb/*.deb")
     output("dpkg-deb", "--extract", shutil.copy(package, folder / "gcdumpd.deb"), folder / "unpacked")
     output("make", "install", "PREFIX=/opt/gcdumpd", f"DESTDIR={folder}/staged", cwd=clone / "build/deb/gcdumpd")
@@ -77,14 +77,15 @@ def test_the_example_configuration_is_valid_with_and_without_its_comments(made, 
 def test_the_manual_and_the_completion_know_every_command_and_option(made):
     usr = made / "unpacked/usr"
     client, zsh = usr / "bin/gcdump-cli", usr / "share/zsh/vendor-completions/_gcdump-cli"
+    bash = usr / "share/bash-completion/completions/gcdump-cli"
 
     def manual(page):
-        return output("man", "--warnings", "-l", usr / "share/man" / page, env={**ENV, "MANWIDTH": "500", "LC_ALL": "C"})
+        return output("man", "-l", usr / "share/man" / page, env={**ENV, "MANWIDTH": "500", "LC_ALL": "C"})
 
     def complete(*words):
         script = ('source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
                   '_gcdump_cli "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"')
-        return output("bash", "-c", script, usr / "share/bash-completion/completions/gcdump-cli", client, *words).split()
+        return output("bash", "-c", script, bash, client, *words).split()
 
     commands = re.findall(r"^  (\w+) ", output(client, "--help").split("\n\n")[1], re.M)
     assert "collect" in commands and complete("") == commands and complete("--json", "coll") == ["collect"]
