@@ -302,8 +302,8 @@ static void add_rules(struct caller caller, json_t *status)
                     continue;
                 json_t *row = watch_status(watch, binding);
                 if (watch == firing.watch)
-                    json_object_update_new(
-                        row, json_pack("{sb si}", "collecting", true, "failures", watch->history.failures - (firing.ticket != NULL)));
+                    json_object_update_new(row, json_pack("{sb si}", "collecting", true, "failures",
+                                                          watch->history.failures - (firing.ticket != NULL)));
                 json_array_append_new(rows, row);
             }
         }

@@ -21,7 +21,7 @@ struct watch {
     void (*on_loaded)(void);
     unsigned loads;    /* from the store, under way */
     bool has_history;  /* the first load has come */
-    bool was_missed; /* its socket could not be found the last time */
+    bool was_missed;   /* its socket could not be found the last time */
     bool is_collected; /* by anyone, at this moment */
 };
 
