@@ -4,6 +4,7 @@
  *  convert  a .gcdump, straight from the file that is the first descriptor
  *  render   any other "format", from the stored summaries */
 #include "daemon/command.h"
+#include "daemon/files/analysed.h"
 #include "daemon/files/document.h"
 #include "daemon/workers.h"
 
@@ -62,19 +63,18 @@ static void run_convert(struct request *request)
     request->state = worker_start("convert", fallback, (struct cursor){0}, &request->descriptors, answering(request));
 }
 
+static const struct document_format *format_of(const struct request *request)
+{
+    return document_format_named(json_string_or(request->arguments, "format", ""));
+}
+
 /* Returns the document as text, so that the loop only has to copy it. */
 static json_t *read_document(struct store *reader, void *context)
 {
     const struct request *request = context;
-    const char *name = json_string_or(request->arguments, "format", "");
-    const struct document_format *format = document_format_named(name);
-    if (!format) {
-        store_fail_with(reader, OUTCOME_USAGE, "the daemon knows no format '%s'", name);
-        return NULL;
-    }
     json_t *filter = request_filter(request);
     json_t *document =
-        document_read(reader, request->snapshots.items[0], format->parts, json_int_at(filter, "since_ms"));
+        document_read(reader, request->snapshots.items[0], format_of(request)->parts, json_int_at(filter, "since_ms"));
     json_decref(filter);
     char *text = must(json_dumps(document, JSON_COMPACT));
     json_t *result = json_string_nocheck(text);
@@ -92,9 +92,19 @@ static void on_document_read(void *context, json_t *text, const struct error *er
                                       &request->descriptors, answering(request));
 }
 
-static void run_render(struct request *request)
+static void render(struct request *request)
 {
     store_read(request->caller, read_document, on_document_read, request);
+}
+
+static void run_render(struct request *request)
+{
+    if (!format_of(request))
+        request_fail(request, "the daemon does not know that format; if it was upgraded, restart it");
+    else if (format_of(request)->parts & DOCUMENT_HISTORY)
+        await_related_analyses(request, render);
+    else
+        render(request);
 }
 
 static const struct command export_command = {

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "daemon/command.h"
-#include "daemon/leaks/analyser.h"
+#include "daemon/files/analysed.h"
 #include "daemon/server.h"
 #include "daemon/worker/sql_job.h"
 #include "daemon/workers.h"
@@ -210,28 +210,10 @@ static void run_query(struct request *request)
     store_read(request->caller, describe_views, on_views_described, request);
 }
 
-static json_t *list_unanalysed(struct store *reader, void *context)
-{
-    struct request *request = context;
-    for (sqlite3_stmt *row = store_query(reader, "SELECT id FROM snapshot s WHERE id > 0 AND graph_bytes"
-                                                 " AND NOT EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id)");
-         store_step(reader, row);)
-        ARRAY_PUSH(&request->snapshots, sqlite3_column_int64(row, 0));
-    return NULL;
-}
-
-static void on_unanalysed_listed(void *request, json_t *result, const struct error *error)
-{
-    if (error)
-        request_done(request, result, error);
-    else
-        analyser_await(request, run_query);
-}
-
 /* A snapshot that was taken a moment ago must not seem to have no holders. */
 static void run_query_when_analysed(struct request *request)
 {
-    store_read(request->caller, list_unanalysed, on_unanalysed_listed, request);
+    await_related_analyses(request, run_query);
 }
 
 static const struct command sql_command = {.name = "sql", .access = EVERYONE_THEIR_OWN, .run = run_query_when_analysed};

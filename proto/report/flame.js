@@ -22,7 +22,7 @@ function showHolders({holders, baseline: earlier, snapshot}) {
   const withoutNamespaces = name => name.replace(/\b(?:\w+\.)+(?=\w)/g, '');
 
   function labelOf({name, field, root}) {
-    if (root && field) return name;
+    if (root && field) return name.includes('<') ? name : name.split('.').slice(-2).join('.');
     return (field ? `${field}: ` : '') + withoutNamespaces(name);
   }
 

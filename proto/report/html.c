@@ -6,6 +6,7 @@
 #include "proto/report/document.h"
 
 #define ROOM_FOR_TYPES (600 * 1000)
+#define MOST_FINDINGS 5
 #define LONGEST_NAME 300
 #define HOLDERS_WITH_SHARERS 150
 #define DOCUMENT_MARK "@DOCUMENT@"
@@ -48,6 +49,22 @@ static void shorten_holders(json_t *holders)
         shorten_rows(json_object_get(holder, "shared_by"));
     }
     shorten_rows(holders);
+}
+
+/* The page shows the first few of each list, and none of their series. */
+static void shorten_verdict(json_t *verdict)
+{
+    static const char *const lists[] = {"suspects", "largest", "set_apart"};
+    json_object_del(verdict, "heap_series");
+    json_set_int(verdict, "all_suspects", (int64_t)json_array_size(json_object_get(verdict, "suspects")));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        json_t *rows = json_object_get(verdict, lists[i]), *row;
+        size_t position;
+        while (json_array_size(rows) > MOST_FINDINGS)
+            json_array_remove(rows, json_array_size(rows) - 1);
+        json_array_foreach(rows, position, row)
+            json_object_del(row, "series");
+    }
 }
 
 /* JSON has '<' only in strings, where an escape keeps it from ending the script element. */
@@ -98,6 +115,7 @@ void write_html(json_t *document, struct buffer *output)
 {
     shorten_rows(json_object_get(document, "types"));
     shorten_holders(json_object_get(document, "holders"));
+    shorten_verdict(json_object_get(document, "verdict"));
     keep_types_that_fit(document);
     const char *mark = must(strstr(report_page, DOCUMENT_MARK)), *rest = mark + strlen(DOCUMENT_MARK);
     buffer_put(output, report_page, (size_t)(mark - report_page));

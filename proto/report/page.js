@@ -13,41 +13,48 @@ function showOrigin({snapshot}) {
   byId('incomplete').hidden = snapshot.complete;
 }
 
-function suspectItem(suspect, snapshot) {
-  const rate = suspect.bytes_per_hour ? ` ${signed(formatSize)(suspect.bytes_per_hour)}/h` : null;
-  const evidence = suspect.intervals ? `, and grew in ${suspect.grew_in} of ${suspect.intervals} intervals` : '';
+function findingItem({holder, bytes_per_hour: rate, held_bytes: held, evidence, path, count, hint}, heapBytes) {
   return element('li', '',
-    element('p', '', element('b', 'code', suspect.holder), element('b', 'grew', rate),
-      ` holds ${formatSize(suspect.retained_bytes)}, ${formatShare(suspect.retained_bytes, snapshot.bytes)} of the ` +
-      `heap${evidence}.`),
-    element('p', 'code quiet', suspect.path),
-    suspect.hint ? element('p', '', suspect.hint) : null);
+    element('p', '', element('b', 'code', holder), rate ? element('b', 'grew', ` ${signed(formatSize)(rate)}/h`) : null,
+      ` holds ${formatSize(held)}, ${formatShare(held, heapBytes)} of the heap${evidence ? `, and ${evidence}` : ''}.`),
+    path ? element('p', 'code quiet', `${path.replaceAll(' -> ', ' → ')} (${formatCount(count)})`) : null,
+    evidence && hint ? element('p', '', hint) : null);
 }
 
-function showVerdict({verdict, snapshot}) {
+function showVerdict({verdict}) {
   const headlines = {
     'leak': 'Managed memory is leaking',
-    'native': 'The managed heap is flat, but resident memory grows',
-    'none': 'No sustained growth',
+    'native': 'The growth is native: no managed holder keeps growing, but the process does',
+    'none': 'No leak: nothing keeps growing',
     'too-few-snapshots': 'Too few snapshots to judge growth',
   };
+  const shapes = {
+    'slowing': 'still growing, but ever more slowly', 'step': 'grew in too few intervals to judge',
+    'levelled': 'grew, then levelled off', 'sawtooth': 'rises and falls', 'start-up': 'grew at start-up',
+  };
   const section = byId('verdict');
-  if (!verdict) {
-    section.append(element('h2', '', 'No verdict'), element('p', '', 'This snapshot has no analysed graph.'));
+  const say = (className, ...parts) => section.append(element('p', className, ...parts));
+  section.append(element('h2', '', verdict?.snapshots ? headlines[verdict.verdict] : 'No verdict'));
+  if (!verdict?.snapshots) {
+    say('', 'A verdict needs whole snapshots with their graphs.');
     return;
   }
+  const {from, to, native, suspects, largest} = verdict;
   section.className = verdict.verdict;
-  section.append(element('h2', '', headlines[verdict.verdict]));
-  const {from, to} = verdict;
   if (verdict.snapshots > 1)
-    section.append(element('p', '',
-      `${plural(verdict.snapshots, 'snapshot')} over ${formatDuration((new Date(to.time) - new Date(from.time)) / 1000)}` +
-      `: managed heap ${formatSize(from.bytes)} → ${formatSize(to.bytes)}.`,
-      known(verdict.seconds_to_limit)
-        ? ` At this rate the memory limit is reached in about ${formatDuration(verdict.seconds_to_limit)}.` : null));
-  if (verdict.suspects.length && verdict.verdict === 'too-few-snapshots')
-    section.append(element('p', '', 'These hold the most, which need not mean that they leak.'));
-  section.append(element('ol', '', ...verdict.suspects.slice(0, 5).map(suspect => suspectItem(suspect, snapshot))));
+    say('', `${plural(verdict.snapshots, 'snapshot')} over ${formatDuration(verdict.span_ms / 1000)}: ` +
+            `managed heap ${formatSize(from.bytes)} → ${formatSize(to.bytes)}.`);
+  if (known(verdict.seconds_to_limit))
+    say('warning', `At this rate the ${formatSize(to.limit_bytes)} memory limit is reached about ` +
+                   `${formatDuration(verdict.seconds_to_limit)} after the last snapshot.`);
+  if (largest.length) say('', 'The most memory is here, which need not mean that it leaks:');
+  section.append(element('ol', '', ...[...suspects, ...largest].map(finding => findingItem(finding, to.bytes))));
+  if (verdict.all_suspects > suspects.length)
+    say('quiet', `gcdump-cli leaks --all lists ${verdict.all_suspects - suspects.length} more.`);
+  if (native)
+    say('', `Memory outside the managed objects is ${formatSize(native.bytes)}, and ${native.evidence}. ${native.hint}`);
+  for (const {holder, shape, held_bytes: held} of verdict.set_apart)
+    say('quiet', element('span', 'code', holder), ` (${formatSize(held)}): ${shapes[shape] ?? shape}.`);
 }
 
 function showHistory({series}) {

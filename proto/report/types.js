@@ -1,7 +1,7 @@
 
 // The table of types, which a click on a heading sorts and the search box filters.
 function showTypes({types, omitted_types: omitted, snapshot}) {
-  const FIRST_ROWS = 25;
+  const FIRST_ROWS = 15;
   const columns = [
     {key: 'name', title: 'Type', className: 'code'},
     {key: 'module', title: 'Module', className: 'quiet'},
