@@ -159,6 +159,7 @@ static void commit(const json_t *worker_facts)
     json_object_set_new(facts, "extra_bytes",
                         before->rss_bytes ? json_integer(MAX(current.peak_anonymous_bytes - before->anonymous_bytes, 0))
                                           : json_null());
+    SERVICES_CALL(walked, current.target, facts);
     current.is_committing = true;
     current.handler.progress("storing the snapshot");
     struct ingest *ingest = current.ingest;
