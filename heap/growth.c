@@ -150,7 +150,8 @@ uint32_t growth_focus(const struct growth *growth, const struct accumulation *ac
             3 * growth_since(growth, growth->histories[route].held_bytes, first) <= whole)
             continue;
         at = route;
-        telling = is_telling(growth, at) ? at : telling;
+        if (growth->routes->items[at].flags & ROUTE_WEAK_VALUE || (!telling && is_telling(growth, at)))
+            telling = at;
     }
     return telling ? telling : at;
 }

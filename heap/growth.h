@@ -44,6 +44,7 @@ static inline int64_t growth_since(const struct growth *growth, const int64_t *s
     return series[growth->snapshot_count - 1] - (growth->snapshot_count > 1 ? series[first] : 0);
 }
 
-/* The route to show for an accumulation: on from its site to the application's type under which most of the growth is.
+/* The route to show for an accumulation: from its site along most of the growth, to the first type of the
+ * application or to a weak table's value.
  */
 uint32_t growth_focus(const struct growth *growth, const struct accumulation *accumulation, size_t first);

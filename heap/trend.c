@@ -1,4 +1,5 @@
-/* A leak raises the *floor*: the least that a holder has from a given time on. Whatever comes and goes stays above it. */
+/* A leak raises the *floor*: the least that a holder has from a given time on. Whatever comes and goes stays above it.
+ */
 #include "heap/trend.h"
 
 #include <math.h>
@@ -17,10 +18,11 @@ struct outline {
     size_t last; /* also the number of intervals */
     double time[MOST_POINTS], value[MOST_POINTS], floor[MOST_POINTS];
     double growth;
-    double drop; /* the largest fall that the points may hide or show */
+    double drop;                           /* the largest fall that the points may hide or show */
     size_t rises, last_rise, largest_rise; /* a rise is named by the point that it ends at */
     size_t last_gap, longest_gap;          /* in intervals, from one rise to the next */
     bool doubles;
+    bool is_long_tail; /* many snapshots, but not all: noise is no excuse for slowing, and a curve may look straight */
 };
 
 static double largest_drop(const int64_t *bytes, size_t count)
@@ -57,7 +59,8 @@ static void find_rises(struct outline *outline)
 static struct outline outline_from(const struct series *series, size_t first)
 {
     size_t count = series->count - first, points = count <= MOST_POINTS ? count : WINDOWS;
-    struct outline outline = {.last = points - 1, .doubles = series->is_capacity};
+    struct outline outline = {
+        .last = points - 1, .doubles = series->is_capacity, .is_long_tail = first && points < count};
     int64_t lows[MOST_POINTS] = {0};
     for (size_t point = 0; point < points; point++) {
         size_t lowest = first + point * count / points;
@@ -91,11 +94,12 @@ static bool is_slowing(const struct outline *outline)
 {
     size_t last = outline->last, half = last / 2;
     double early = outline->floor[half] - outline->floor[0], late = outline->floor[last] - outline->floor[last - half];
-    double early_ms = outline->time[half] - outline->time[0], late_ms = outline->time[last] - outline->time[last - half];
+    double early_ms = outline->time[half] - outline->time[0],
+           late_ms = outline->time[last] - outline->time[last - half];
     bool slows_every_time = true;
     for (size_t point = 2; point <= last; point++)
         slows_every_time &= rise_to(outline, point) < 0.95 * rise_to(outline, point - 1);
-    double bar = slows_every_time && last >= FEWEST_RISES ? 0.85 : 0.4;
+    double bar = slows_every_time && last >= FEWEST_RISES ? 0.85 : outline->is_long_tail ? 0.7 : 0.4;
     return !outline->doubles && late < bar * early && late * early_ms <= bar * early * late_ms;
 }
 
@@ -127,7 +131,8 @@ static double bytes_per_hour(const struct outline *outline)
     for (size_t to = 1; to <= outline->last; to++)
         for (size_t from = 0; from < to; from++)
             if (outline->time[to] > outline->time[from])
-                slopes[count++] = (outline->value[to] - outline->value[from]) / (outline->time[to] - outline->time[from]);
+                slopes[count++] =
+                    (outline->value[to] - outline->value[from]) / (outline->time[to] - outline->time[from]);
     if (!count)
         return 0;
     qsort(slopes, count, sizeof *slopes, compare_doubles);
@@ -158,8 +163,9 @@ static bool rises_and_falls(const struct series *series)
 static size_t start_of_growth(const struct series *series, size_t first, const struct outline *outline)
 {
     size_t start = first;
+    double noise = fmax(outline->growth / 1000, largest_drop(series->bytes + first, series->count - first) / 2);
     for (size_t at = first; at + FEWEST_RISES < series->count; at++)
-        if ((double)series->bytes[at] <= outline->floor[0] + outline->growth / 1000)
+        if ((double)series->bytes[at] <= outline->floor[0] + noise)
             start = at;
     return outline->doubles ? first : start;
 }
@@ -169,7 +175,8 @@ struct trend trend_of(const struct series *series)
     if (series->count < FEWEST_SNAPSHOTS)
         return (struct trend){.shape = TREND_FLAT};
     enum trend_shape whole = TREND_FLAT;
-    for (size_t first = 0; !first || first + FEWEST_RISES < series->count; first += MAX(1, (series->count - first) / 4)) {
+    for (size_t first = 0; !first || first + FEWEST_RISES < series->count;
+         first += MAX(1, (series->count - first) / 4)) {
         struct outline outline = outline_from(series, first);
         enum trend_shape shape = shape_of(&outline, (double)series->least_growth);
         if (shape == TREND_GROWING && (!first || tail_counts(series, first, &outline))) {

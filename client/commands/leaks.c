@@ -100,7 +100,7 @@ static void print_holder(size_t rank, const json_t *holder, int64_t heap_bytes)
     } else {
         print_names("   More of: ", json_object_get(holder, "types"), "count_delta");
     }
-    print_names("   Referred to by:  ", json_object_get(holder, "shared_by"), NULL);
+    print_names("   Referred to by: ", json_object_get(holder, "shared_by"), NULL);
     if (is_suspect && json_has(holder, "hint"))
         printf("   %s\n", json_string_at(holder, "hint"));
     if (is_suspect && json_has(holder, "load_context_path")) {

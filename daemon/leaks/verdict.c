@@ -186,7 +186,7 @@ static int64_t instances(const struct inquiry *inquiry, size_t position, const c
 }
 
 /* Some small managed objects each stand for much native memory. */
-static json_t *native_hint(const struct inquiry *inquiry, size_t first)
+static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t gain)
 {
     static const struct {
         const char *type, *what;
@@ -200,7 +200,17 @@ static json_t *native_hint(const struct inquiry *inquiry, size_t first)
             return json_sprintf("There are more %s: from %s to %s.", owners[i].what, format_count(before).text,
                                 format_count(now).text);
     }
-    return json_string("Look for native allocations that are never freed, and at fragmentation with gcdump-cli gc.");
+    int64_t committed_gain =
+        store_integer(inquiry->reader,
+                      "SELECT b.committed_bytes_before - a.committed_bytes_before FROM ledger a, ledger b"
+                      " WHERE a.snapshot = ? AND b.snapshot = ?",
+                      SQL_INT(inquiry->life.items[first].snapshot), SQL_INT(newest(inquiry)->snapshot));
+    if (committed_gain > gain / 2)
+        return json_sprintf("The collector has committed %s more. Look for fragmentation or a large budget with "
+                            "gcdump-cli gc.",
+                            format_size(committed_gain).text);
+    return json_string(
+        "Look for native allocations that are never freed, and for wrappers that are never disposed of.");
 }
 
 /* Returns the rate at which memory outside the live objects grows, if managed growth does not explain it. */
@@ -217,13 +227,13 @@ static double report_native(struct inquiry *inquiry)
         count, inquiry->time_ms, outside, MAX(LEAST_NATIVE_GROWTH, newest(inquiry)->anonymous_bytes / 10), false});
     /* The collector keeps room in proportion to the heap. */
     int64_t managed_gain = inquiry->heap_bytes[count - 1] - inquiry->heap_bytes[trend.first];
-    bool grows =
-        is_known && trend.shape == TREND_GROWING && outside[count - 1] - outside[trend.first] > 4 * managed_gain;
+    int64_t gain = outside[count - 1] - outside[trend.first];
+    bool grows = is_known && trend.shape == TREND_GROWING && gain > 4 * managed_gain;
     if (grows)
         json_object_set_new(inquiry->result, "native",
                             with_evidence(inquiry,
                                           json_pack("{sI so}", "bytes", (json_int_t)outside[count - 1], "hint",
-                                                    native_hint(inquiry, trend.first)),
+                                                    native_hint(inquiry, trend.first, gain)),
                                           outside, trend));
     free(outside);
     return grows ? trend.bytes_per_hour : 0;
