@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "client/ask.h"
 #include "client/output.h"
 #include "client/output_file.h"
@@ -78,7 +79,8 @@ json_t *export_snapshot(struct invocation *invocation, json_t *request, const st
     bool is_written = result && output_file_publish(&file, error);
     output_file_close(&file);
     if (!is_written) {
-        error_set(error, error->outcome, "cannot write %s: %s", path, error->message);
+        if (!text_starts_with(error->message, "cannot read "))
+            error_set(error, error->outcome, "cannot write %s: %s", path, error->message);
         json_decref(result);
         return NULL;
     }

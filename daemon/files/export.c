@@ -59,8 +59,9 @@ static void run_export(struct request *request)
 
 static void run_convert(struct request *request)
 {
-    json_t *fallback = json_pack("{sI}", "time_ms", (json_int_t)json_int_at(request->arguments, "modified_ms"));
-    request->state = worker_start("convert", fallback, (struct cursor){0}, &request->descriptors, answering(request));
+    json_t *arguments = json_pack("{ss sI}", "file", json_string_or(request->arguments, "file", ""), "time_ms",
+                                  (json_int_t)json_int_at(request->arguments, "modified_ms"));
+    request->state = worker_start("convert", arguments, (struct cursor){0}, &request->descriptors, answering(request));
 }
 
 static const struct document_format *format_of(const struct request *request)

@@ -42,6 +42,19 @@ static void on_progress(void *context, const char *text)
     request_progress(((struct import *)context)->request, "%s", text);
 }
 
+/* dotnet-gcdump writes no time or pid, but names a file YYYYMMDD_HHMMSS_PID, which outlasts copying. */
+static void guess_origin(const json_t *file, json_t *facts)
+{
+    struct tm parts = {.tm_isdst = -1};
+    const char *name = text_file_name(path_of(file)), *rest = strptime(name, "%Y%m%d_%H%M%S_", &parts);
+    bool is_stamped = rest && rest - name == sizeof "YYYYMMDD_HHMMSS";
+    long pid = is_stamped ? strtol(rest, NULL, 10) : 0;
+    json_set_int(facts, "time_ms",
+                 is_stamped ? (int64_t)mktime(&parts) * 1000 : json_int_at(file, "modified_ms") ?: wall_ms());
+    if (pid > 0 && !json_has(facts, "pid"))
+        json_set_int(facts, "pid", pid);
+}
+
 static void on_read(void *context, json_t *facts, const struct error *error)
 {
     struct import *import = context;
@@ -54,7 +67,7 @@ static void on_read(void *context, json_t *facts, const struct error *error)
     json_set_text(facts, "file", text_file_name(path_of(import->file)));
     json_set_text(facts, "label", import->opened ? NULL : json_string_at(import->request->arguments, "label"));
     if (!json_has(facts, "time_ms"))
-        json_set_int(facts, "time_ms", json_int_at(import->file, "modified_ms") ?: wall_ms());
+        guess_origin(import->file, facts);
     ingest_publish(import->ingest, json_incref(facts), NULL, end_import, import);
 }
 

@@ -2,7 +2,7 @@
  *
  *  import   a file in, chunks and facts out for daemon/ingest.h. {"types_only"}
  *  gcdump   a graph's image in, a .gcdump out. The arguments are the snapshot, with "time_ms".
- *  convert  a file in, a .gcdump out, with no store between them. {"time_ms"} stands in if the file has none.
+ *  convert  a file in, a .gcdump out, with no store between them. {"file"}, and {"time_ms"} if it has none.
  *  render   a document (proto/report/document.h) as raw bytes in, a file of {"format"} out.
  *
  * The last three answer {"bytes", "incomplete"}. */
@@ -84,8 +84,10 @@ static json_t *run_convert(const json_t *arguments, struct cursor data, struct e
     static struct buffer encoded_types;
     struct heap_file_sink sink = {image_append, discard_converted_image, &converted_image};
     json_t *facts = heap_file_read(job_take_descriptor(), sink, &types, error);
-    if (!facts)
+    if (!facts) {
+        error_set(error, error->outcome, "cannot read %s: %s", json_string_or(arguments, "file", ""), error->message);
         return NULL;
+    }
     json_object_update_missing(facts, (json_t *)arguments);
     type_table_encode(&types, &encoded_types);
     image_append(&converted_image, CHUNK_TYPES, encoded_types.items, encoded_types.count);

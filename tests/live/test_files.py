@@ -84,6 +84,8 @@ def test_a_dump_from_dotnet_gcdump_diffs_cleanly_against_ours(cli, shop, tmp_pat
     assert cli.json("diff", 1, theirs, "--type", "Shop.")["types"] == []
     assert cli.json("holders", theirs)["holders"][0]["name"] == "Orders"
     assert [snapshot["id"] for snapshot in cli.json("list")] == [1]
+    stamped = theirs.rename(tmp_path / "20240229_235801_4711.gcdump")
+    assert "(pid 4711), 2024-02-29 23:58:01" in cli.run("import", stamped).stdout
 
 
 @pytest.mark.parametrize("runtime", [3, 8, 10])
@@ -168,7 +170,8 @@ def test_what_is_no_whole_heap_is_named(cli, shop, dump, tmp_path):
     for cause, content in contents.items():
         (tmp_path / "input").write_bytes(content)
         for command in ["report", "import", "convert"]:
-            assert cause in cli.error(command, tmp_path / "input")
+            message = cli.error(command, tmp_path / "input")
+            assert f"gcdump-cli: cannot read {tmp_path}/input: it is " in message and cause in message
     assert not (tmp_path / "input.gcdump").exists()
     assert len(cli.json("list")) == 1 and cli.json("verify")["ok"]
 

@@ -57,7 +57,9 @@ static struct graph random_graph(uint32_t count)
     uint32_t module = type_table_describe_module(&types, &(struct heap_module){.path = (char *)"/app/App.dll"});
     for (uint32_t i = 0; i < COUNT_OF(runtime_names); i++)
         type_table_describe(&types, type_table_intern(&types, 0x100 + i),
-                            &(struct heap_type){.runtime_name = (char *)runtime_names[i]}, i % 3 ? module : NO_INDEX);
+                            &(struct heap_type){.runtime_name = (char *)runtime_names[i],
+                                                .source_name = i % 4 == 3 ? (char *)"Ns.Outer.incomplete: 1" : NULL},
+                            i % 3 ? module : NO_INDEX);
     struct graph_writer *writer = graph_writer_new(random_below(2) ? 8 : 4, image_append, &image);
     for (uint64_t i = 1; i <= count; i++) {
         uint32_t type = (uint32_t)random_below(types.types.count), degree = (uint32_t)random_below(i % 97 ? 4 : 600);
@@ -124,6 +126,7 @@ static void assert_same_graph(struct graph *a, struct graph *b)
     for (uint32_t i = 0; i < a->object_count; i++) {
         const struct heap_type *first = &a->types.types.items[a->type[i]], *second = &b->types.types.items[b->type[i]];
         assert_string_equal(first->name, second->name);
+        assert_string_equal(heap_type_display_name(first), heap_type_display_name(second));
         assert_string_equal(module_of(a, first), module_of(b, second));
         require(first->count == second->count && first->bytes == second->bytes);
     }
