@@ -59,7 +59,7 @@ static bool check_output(struct invocation *invocation, json_t **result, struct 
         return !json_has(arguments, "format") || fail_usage(error, "--format needs -o");
     if (!strcmp(typed, "-") || !strcmp(typed, "/dev/stdout"))
         return fail_usage(error, "collect cannot write to standard output; use export -o - afterwards");
-    if ((json_bool_at(arguments, "all_matching") || json_has(arguments, "every")) && !is_folder(typed))
+    if (json_bool_at(arguments, "all_matching") && !is_folder(typed))
         return fail_usage(error, "-o must name a folder when several snapshots are taken");
     const struct export_format *format;
     char *path = choose_file(invocation, NULL, &format, error);

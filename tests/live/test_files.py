@@ -60,7 +60,8 @@ def test_export_then_import_gives_the_same_graph(cli, dump):
         assert copy[key] == original[key]
     for query in GRAPH_QUERIES:
         assert cli.json("sql", query, "copy") == cli.json("sql", query, 1) != []
-    assert cli.json("diff", 1, "copy")["types"] == []
+    changes = cli.json("diff", 1, "copy")
+    assert changes["types"] == changes["holders"] == []
     assert cli.json("holders", "copy")["holders"][0]["name"] == "Shop.Ledger.Orders"
     assert cli.json("verify")["ok"]
 
@@ -82,6 +83,7 @@ def test_a_dump_from_dotnet_gcdump_diffs_cleanly_against_ours(cli, shop, tmp_pat
     assert cli.json("report", theirs)["snapshot"]["bytes"] == peer_totals(theirs)[0]
     assert not [name for name in cli.types(theirs) if "(Bytes >" in name or name.startswith("[")]
     assert cli.json("diff", 1, theirs, "--type", "Shop.")["types"] == []
+    assert all(abs(row["retained_delta"]) < 48 * ORDERS for row in cli.json("diff", 1, theirs)["holders"])
     assert cli.json("holders", theirs)["holders"][0]["name"] == "Orders"
     assert [snapshot["id"] for snapshot in cli.json("list")] == [1]
     stamped = theirs.rename(tmp_path / "20240229_235801_4711.gcdump")

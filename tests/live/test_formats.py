@@ -58,7 +58,8 @@ def exported(cli, snapshot, form):
 
 def heap_and_holder_bytes(cli, snapshot):
     answer = cli.json("holders", snapshot)
-    return answer["snapshot"]["bytes"], next(row for row in answer["holders"] if row["name"] == HOLDER)["retained_bytes"]
+    holder = next(row for row in answer["holders"] if row["name"] == HOLDER)
+    return answer["snapshot"]["bytes"], holder["retained_bytes"]
 
 
 def test_pprof_shows_our_totals(cli, tmp_path):
@@ -129,6 +130,7 @@ def test_the_type_table_sorts_and_searches(cli, browser, show):
 
 def test_names_stay_text_in_a_report_of_one_snapshot(browser, show):
     show(7)
+    browser.act("#type-more", "click")
     assert set(AWKWARD_NAMES.values()) <= set(browser.texts("#type-rows .code"))
     assert browser.texts("#verdict h2") == ["Too few snapshots to judge growth"] and not browser.texts("#types b")
 
