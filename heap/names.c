@@ -5,33 +5,44 @@
 #include "heap/names/statics.h"
 
 struct names {
-    const struct graph *graph;
     struct catalog catalog;
     struct terms terms;
     struct references references;
-    char **runtime_roots; /* NULL for a root that keeps its name */
+    char **root_fields;
     size_t root_count;
 };
+
+/* "Orders" for each of "Orders", "<Orders>k__BackingField" and "Shop.Ledger.Orders". */
+static char *field_alone(const char *name)
+{
+    struct buffer text = {0};
+    spell_field(name, &text);
+    char *field = buffer_take_string(&text), *dot = strrchr(field, '.');
+    return dot ? memmove(field, dot + 1, strlen(dot)) : field;
+}
 
 struct names *names_apply(struct cursor image, struct graph *graph)
 {
     struct names *names = xcalloc(1, sizeof *names);
-    names->graph = graph;
     catalog_open(&names->catalog, &graph->types, image);
     terms_init(&names->terms, &names->catalog);
     names->references.terms = &names->terms;
     spell_types(&names->catalog, &graph->types);
 
     names->root_count = graph->roots.count;
-    names->runtime_roots = xcalloc(names->root_count, sizeof *names->runtime_roots);
-    statics_name(&names->terms, graph, names->runtime_roots);
-    for (size_t root = 0; root < names->root_count; root++) {
-        char *full_name = names->runtime_roots[root];
-        if (full_name) {
-            names->runtime_roots[root] = graph->roots.items[root].name;
-            graph->roots.items[root].name = full_name;
+    names->root_fields = xcalloc(names->root_count, sizeof *names->root_fields);
+    char **full_names = xcalloc(names->root_count, sizeof *full_names);
+    statics_name(&names->terms, graph, full_names);
+    for (size_t index = 0; index < names->root_count; index++) {
+        struct root *root = &graph->roots.items[index];
+        if (root->name)
+            names->root_fields[index] = field_alone(root->name);
+        if (full_names[index]) {
+            free(root->name);
+            root->name = full_names[index];
         }
     }
+    free(full_names);
     return names;
 }
 
@@ -40,8 +51,8 @@ void names_free(struct names *names)
     if (!names)
         return;
     for (size_t root = 0; root < names->root_count; root++)
-        free(names->runtime_roots[root]);
-    free(names->runtime_roots);
+        free(names->root_fields[root]);
+    free(names->root_fields);
     references_free(&names->references);
     terms_free(&names->terms);
     catalog_free(&names->catalog);
@@ -50,7 +61,7 @@ void names_free(struct names *names)
 
 const char *names_runtime_root(const struct names *names, uint32_t root)
 {
-    return names->runtime_roots[root] ? names->runtime_roots[root] : names->graph->roots.items[root].name;
+    return names->root_fields[root];
 }
 
 struct field_names names_of_reference(struct names *names, uint32_t holder, uint32_t target)

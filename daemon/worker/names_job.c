@@ -10,20 +10,40 @@ static json_t *type_name(const struct graph *graph, uint32_t type)
     return json_text(heap_type_display_name(&graph->types.types.items[type]));
 }
 
-static json_t *list_statics(const struct graph *graph, const struct names *names)
+static bool is_static(const struct root *root)
+{
+    return root->kind == ROOT_STATIC && root->name;
+}
+
+/* As the runtime gave them. */
+static json_t *list_statics(const struct graph *graph)
 {
     json_t *rows = json_array();
-    for (uint32_t index = 0; index < graph->roots.count; index++) {
-        const struct root *root = &graph->roots.items[index];
-        if (root->kind != ROOT_STATIC || !root->name)
-            continue;
-        const char *field = names_runtime_root(names, index);
-        json_array_append_new(rows, json_pack("{so so so so}", "field", json_text(field), "name",
-                                              json_text(field == root->name ? NULL : root->name), "type",
-                                              type_name(graph, graph->type[root->object]), "slot",
-                                              json_sprintf("0x%" PRIx64, root->id)));
-    }
+    ARRAY_EACH(root, &graph->roots)
+        if (is_static(root))
+            json_array_append_new(rows, json_pack("{so sn so}", "field", json_text(root->name), "name", "slot",
+                                                  json_sprintf("0x%" PRIx64, root->id)));
     return rows;
+}
+
+/* Also true of the names that some imported files bring. A dot inside a compiler's brackets belongs to the field. */
+static bool has_class(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && (*name != '<' || !strchr(dot, '>') || strchr(dot, '<'));
+}
+
+static void add_source_names(const struct graph *graph, json_t *rows)
+{
+    size_t index = 0;
+    ARRAY_EACH(root, &graph->roots) {
+        if (!is_static(root))
+            continue;
+        json_t *row = json_array_get(rows, index++);
+        if (has_class(root->name))
+            json_set_text(row, "name", root->name);
+        json_object_set_new(row, "type", type_name(graph, graph->type[root->object]));
+    }
 }
 
 struct link {
@@ -98,8 +118,10 @@ static json_t *run_names(const json_t *arguments, struct cursor data, struct err
     const char *pattern = json_string_at(arguments, "type");
     if (!job_map_descriptor(&data, error) || !graph_load(data, pattern ? GRAPH_EDGES : 0, &graph, error))
         return NULL;
+    json_t *statics = list_statics(&graph);
     struct names *names = names_apply(data, &graph);
-    json_t *result = json_pack("{so so*}", "statics", list_statics(&graph, names), "references",
+    add_source_names(&graph, statics);
+    json_t *result = json_pack("{so so*}", "statics", statics, "references",
                                pattern ? list_references(&graph, names, pattern) : NULL);
     names_free(names);
     return result;
