@@ -11,7 +11,8 @@ struct names;
 struct names *names_apply(struct cursor image, struct graph *graph);
 void names_free(struct names *names);
 
-/* A root's field alone, or NULL. Unlike the full name it is the same in every snapshot, and in a file written from one. */
+/* A root's field alone, or NULL. Unlike the full name it is the same in every snapshot, and in a file written from one.
+ */
 const char *names_runtime_root(const struct names *names, uint32_t root);
 
 struct field_names {

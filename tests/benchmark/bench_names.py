@@ -2,7 +2,9 @@
 from __future__ import annotations
 
 import shutil
+import sqlite3
 import statistics
+from contextlib import closing
 from pathlib import Path
 
 from harness import APPS, App, Cli, app_command
@@ -30,21 +32,31 @@ def bench_coverage(scratch: Path) -> None:
             show_findings("ASP.NET Core", cli, app, scratch)
 
 
-def first_and_later_ms(store: Path, app: App) -> tuple[float, float]:
-    """From the end of a collection until its statics and types are listed, in an empty store and then once more."""
+def median_ms(cli: Cli, *words: object) -> float:
+    return 1000 * statistics.median(seconds(lambda: cli.run(*words)) for _ in range(3 * RUNS))
+
+
+def first_names_ms(store: Path, app: App) -> float:
+    """From the end of the first collection into an empty store until every static is listed with its class."""
+    shutil.rmtree(store, ignore_errors=True)
     with Cli(store) as cli:
-        times = []
-        for _ in range(2):
-            cli.run("collect", app.pid)
-            times.append(1000 * seconds(lambda: cli.run("names")))
-    shutil.rmtree(store)
-    return times[0], times[1]
+        cli.run("collect", app.pid)
+        return 1000 * seconds(lambda: cli.run("names"))
 
 
 def bench_cost(scratch: Path) -> None:
-    """Each figure is the whole command, so it bounds what names add to an analysis."""
+    store = scratch / "store"
     with powershell() as app:
-        runs = [first_and_later_ms(scratch / "store", app) for _ in range(RUNS)]
-    first, later = (statistics.median(column) for column in zip(*runs))
-    show("PowerShell: names after the first snapshot", f"{first:.0f} ms", "200 ms", first < 200)
-    show("PowerShell: names after a later snapshot", f"{later:.0f} ms", "20 ms", later < 20)
+        first = statistics.median(first_names_ms(store, app) for _ in range(RUNS))
+    show("PowerShell: reading every assembly, then the whole of `names`", f"{first:.0f} ms", "200 ms", first < 200)
+
+    paths = ("paths", "--type", "System.String")
+    with Cli(store) as cli:
+        cli.run("holders")
+        named = median_ms(cli, *paths)
+    with closing(sqlite3.connect(store / "store.db")) as database, database:
+        database.executescript("UPDATE module SET assembly = NULL; UPDATE type SET source_name = NULL")
+    with Cli(store) as cli:
+        bare = median_ms(cli, *paths)
+    show("PowerShell: what names add to a later `paths`", f"{named - bare:.0f} ms ({bare:.0f} ms without)", "20 ms",
+         named - bare < 20)

@@ -1,0 +1,233 @@
+#include "tests/unit/support.h"
+
+#include <stdio.h>
+
+#include "heap/chunk.h"
+#include "heap/names.h"
+#include "heap/names/spelling.h"
+
+#define SLOT_SIZE 8
+#define TOKEN_OF_FIRST_TYPE 0x02000001
+
+/* An assembly made by hand. Shape 0 is System.Object. */
+struct model {
+    ARRAY(struct definition) types;
+    ARRAY(struct field) fields;
+    ARRAY(struct shape) shapes;
+    struct buffer strings;
+};
+
+static uint32_t add_string(struct model *model, const char *text)
+{
+    uint32_t offset = (uint32_t)model->strings.count;
+    buffer_put_string(&model->strings, text);
+    return offset;
+}
+
+static struct model new_model(void)
+{
+    struct model model = {0};
+    add_string(&model, "");
+    ARRAY_PUSH(&model.shapes, (struct shape){.id = SYSTEM_TYPE_ID("Object"), .span = 1, .kind = SHAPE_CLASS});
+    return model;
+}
+
+static struct definition *add_class(struct model *model, const char *name)
+{
+    ARRAY_PUSH(&model->types, (struct definition){.id = type_name_id(0, "", name),
+                                                  .name = add_string(model, name),
+                                                  .outer = NO_INDEX,
+                                                  .base = NO_INDEX,
+                                                  .first_field = (uint32_t)model->fields.count});
+    return &model->types.items[model->types.count - 1];
+}
+
+/* Adds the module to the graph, and its digest to the image unless that is NULL. Frees the model. */
+static void load(struct model *model, struct graph *graph, struct buffer *image)
+{
+    uint32_t count = (uint32_t)graph->types.modules.count;
+    type_table_describe_module(
+        &graph->types,
+        &(struct heap_module){.runtime_id = count + 1, .path = (char *)"/a.dll", .load_order = count + 1});
+    struct digest_header header = {.format = DIGEST_FORMAT,
+                                   .type_count = (uint32_t)model->types.count,
+                                   .field_count = (uint32_t)model->fields.count,
+                                   .shape_count = (uint32_t)model->shapes.count,
+                                   .string_bytes = (uint32_t)model->strings.count};
+    struct buffer digest = {0}, chunk = {0};
+    buffer_put(&digest, &header, sizeof header);
+    buffer_put(&digest, model->types.items, model->types.count * sizeof(struct definition));
+    buffer_put(&digest, model->fields.items, model->fields.count * sizeof(struct field));
+    buffer_put(&digest, model->shapes.items, model->shapes.count * sizeof(struct shape));
+    buffer_put(&digest, model->strings.items, model->strings.count);
+    catalog_chunk(count, (struct cursor){0}, &chunk);
+    ZSTD_CCtx *compressor = must(ZSTD_createCCtx());
+    chunk_pack(compressor, &digest, &chunk);
+    ZSTD_freeCCtx(compressor);
+    if (image)
+        image_append(image, CHUNK_ASSEMBLY, chunk.items, chunk.count);
+    ARRAY_FREE(&digest);
+    ARRAY_FREE(&chunk);
+    ARRAY_FREE(&model->types);
+    ARRAY_FREE(&model->fields);
+    ARRAY_FREE(&model->shapes);
+    ARRAY_FREE(&model->strings);
+}
+
+static struct graph graph_of_one_object(void)
+{
+    struct graph graph = {.pointer_size = SLOT_SIZE, .object_count = 1, .type = xcalloc(1, sizeof(uint32_t))};
+    type_table_intern(&graph.types, 1);
+    return graph;
+}
+
+struct truths {
+    char **items;
+    size_t count, capacity;
+};
+
+/* Its statics share a few names with those of every other class, and some are null. */
+static void add_random_class(struct model *model, struct graph *graph, uint64_t *next_slot, struct truths *truths)
+{
+    char name[32];
+    snprintf(name, sizeof name, "C%zu_%zu", graph->types.modules.count, model->types.count);
+    add_class(model, name);
+    *next_slot += SLOT_SIZE * random_below(2);
+    for (char field[] = "a"; *field < 'h'; ++*field) {
+        if (random_below(2))
+            continue;
+        ARRAY_PUSH(&model->fields, (struct field){.name = add_string(model, field), .is_static = true});
+        *next_slot += SLOT_SIZE;
+        if (!random_below(4))
+            continue;
+        ARRAY_PUSH(&graph->roots, (struct root){.kind = ROOT_STATIC, .id = *next_slot, .name = xstrdup(field)});
+        ARRAY_PUSH(truths, xasprintf("%s.%s", name, field));
+    }
+}
+
+static void a_static_gets_its_own_class_or_none(void **state)
+{
+    (void)state;
+    size_t named = 0, total = 0;
+    for (int round = 0; round < 2000; round++) {
+        struct graph graph = graph_of_one_object();
+        struct buffer image = {0};
+        struct truths truths = {0};
+        for (uint64_t modules = 1 + random_below(4), next_slot = 0x1000; modules--;) {
+            struct model model = new_model();
+            for (uint64_t classes = random_below(5); classes--;)
+                add_random_class(&model, &graph, &next_slot, &truths);
+            load(&model, &graph, random_below(8) ? &image : NULL);
+        }
+        struct names *names = names_apply(cursor_over(image.items, image.count), &graph);
+        for (uint32_t root = 0; root < truths.count; root++, total++) {
+            const char *name = graph.roots.items[root].name, *field = strchr(truths.items[root], '.') + 1;
+            named += strcmp(name, field) != 0;
+            assert_string_equal(name, strchr(name, '.') ? truths.items[root] : field);
+            assert_string_equal(names_runtime_root(names, root), field);
+            free(truths.items[root]);
+        }
+        names_free(names);
+        graph_free(&graph);
+        ARRAY_FREE(&image);
+        ARRAY_FREE(&truths);
+    }
+    assert_in_range(named, total / 3, total - 1);
+}
+
+static void assert_nested_type_is_spelled(const char *name, const char *origin, const char *runtime_name,
+                                          const char *expected)
+{
+    struct graph graph = graph_of_one_object();
+    struct model model = new_model();
+    struct buffer image = {0};
+    struct definition *inner = add_class(&model, name);
+    inner->outer = 1;
+    inner->origin = add_string(&model, origin);
+    add_class(&model, "Feed");
+    load(&model, &graph, &image);
+    type_table_describe(&graph.types, 0,
+                        &(struct heap_type){.runtime_name = (char *)runtime_name, .token = TOKEN_OF_FIRST_TYPE}, 0);
+    names_free(names_apply(cursor_over(image.items, image.count), &graph));
+    assert_string_equal(heap_type_display_name(graph.types.types.items), expected);
+    graph_free(&graph);
+    ARRAY_FREE(&image);
+}
+
+static void closures_name_their_method(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"Entry", "", "Feed.Entry"},
+        {"<>c", "", "Feed.{lambdas}"},
+        {"<>c__DisplayClass3_0", "<Subscribe>b__0", "Feed.{closure in Subscribe}"},
+        {"<>c__DisplayClass3_1", "<Subscribe>g__Local|1", "Feed.{closure 2 in Subscribe}"},
+        {"<>c__DisplayClass0_0", "<.ctor>b__0", "Feed.{closure in constructor}"},
+        {"<>c__DisplayClass0_0", "<<Main>$>b__0", "Feed.{closure in Main}"},
+        {"<>c__DisplayClass0_0", "", "Feed.<>c__DisplayClass0_0"},
+        {"<Poll>d__2", "", "Feed.<Poll>d__2"}, /* it lacks a state machine's interfaces */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_nested_type_is_spelled(cases[i][0], cases[i][1], cases[i][0], cases[i][2]);
+}
+
+static void metadata_that_contradicts_the_runtime_is_ignored(void **state)
+{
+    (void)state;
+    assert_nested_type_is_spelled("Entry", "", "EntryList", "EntryList");
+    assert_nested_type_is_spelled("Entry", "", "Node", "Node");
+}
+
+static void the_compiler_s_fields_are_spelled_as_in_the_source(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"<Home>k__BackingField", "Home"},
+        {"<logger>P", "logger"},
+        {"<Id>i__Field", "Id"},
+        {"<row>5__2", "row"},
+        {"<>4__this", "this"},
+        {"<>9__0_0", "<>9__0_0"},
+        {"<open", "<open"},
+        {"plain", "plain"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        spell_field(cases[i][0], &text);
+        assert_string_equal(text.items, cases[i][1]);
+        ARRAY_FREE(&text);
+    }
+}
+
+static void a_class_that_extends_itself_has_no_known_fields(void **state)
+{
+    (void)state;
+    struct graph graph = graph_of_one_object();
+    struct model model = new_model();
+    struct buffer image = {0};
+    struct definition *loop = add_class(&model, "Loop");
+    loop->base = 1;
+    ARRAY_PUSH(&model.shapes, (struct shape){.id = loop->id, .span = 1, .kind = SHAPE_CLASS, .is_local = true});
+    ARRAY_PUSH(&model.fields, (struct field){.name = add_string(&model, "next")});
+    load(&model, &graph, &image);
+    type_table_describe(&graph.types, 0,
+                        &(struct heap_type){.runtime_name = (char *)"Loop", .token = TOKEN_OF_FIRST_TYPE}, 0);
+    struct names *names = names_apply(cursor_over(image.items, image.count), &graph);
+    assert_string_equal(graph.types.types.items->source_name, "Loop");
+    assert_int_equal(names_of_reference(names, 0, 0).count, 0);
+    names_free(names);
+    graph_free(&graph);
+    ARRAY_FREE(&image);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_static_gets_its_own_class_or_none),
+        cmocka_unit_test(closures_name_their_method),
+        cmocka_unit_test(metadata_that_contradicts_the_runtime_is_ignored),
+        cmocka_unit_test(the_compiler_s_fields_are_spelled_as_in_the_source),
+        cmocka_unit_test(a_class_that_extends_itself_has_no_known_fields),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
