@@ -147,8 +147,9 @@ int mapped_files_open(const struct mapped_files *mapped, const char *path, struc
     int fd = open_if_mapped(mapped, find_in_root(mapped, path));
     if (fd < 0)
         error_set(error, OUTCOME_FAILED,
-                  mapped->root < 0 ? "the process's files are out of reach"
-                                   : "the file that the process loaded is no longer at its path");
+                  mapped->root < 0
+                      ? "the process's files are out of reach"
+                      : "it is bundled in a single-file app, or was replaced or deleted after it was loaded");
     return fd;
 }
 

@@ -13,7 +13,7 @@ from reflection import check_names, powershell
 
 LIST = "System.Collections.Generic.List"
 LION_ENTRIES = "System.Collections.Generic.Dictionary<System.Int64, Zoo.Lion>.Entry[]"
-NOT_AT_ITS_PATH = "the file that the process loaded is no longer at its path"
+NOT_AT_ITS_PATH = "it is bundled in a single-file app, or was replaced or deleted after it was loaded"
 
 
 def names_of(cli, app, *options):
