@@ -17,8 +17,10 @@ static char *field_alone(const char *name)
 {
     struct buffer text = {0};
     spell_field(name, &text);
-    char *field = buffer_take_string(&text), *dot = strrchr(field, '.');
-    return dot ? memmove(field, dot + 1, strlen(dot)) : field;
+    const char *whole = (const char *)text.items, *dot = strrchr(whole, '.');
+    char *field = xstrdup(dot ? dot + 1 : whole);
+    ARRAY_FREE(&text);
+    return field;
 }
 
 struct names *names_apply(struct cursor image, struct graph *graph)

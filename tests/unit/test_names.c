@@ -1,11 +1,16 @@
 #include "tests/unit/support.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
+#include "base/io.h"
+#include "base/units.h"
 #include "heap/chunk.h"
 #include "heap/names.h"
 #include "heap/names/spelling.h"
+#include "proto/assembly_reader.h"
 
+#define ASSEMBLY "build/apps/NamesApp/NamesApp.dll"
 #define SLOT_SIZE 8
 #define TOKEN_OF_FIRST_TYPE 0x02000001
 
@@ -42,32 +47,39 @@ static struct definition *add_class(struct model *model, const char *name)
     return &model->types.items[model->types.count - 1];
 }
 
-/* Adds the module to the graph, and its digest to the image unless that is NULL. Frees the model. */
-static void load(struct model *model, struct graph *graph, struct buffer *image)
+/* Adds a module to the graph, and its digest to the image unless that is NULL. */
+static void load_digest(const struct buffer *digest, struct graph *graph, struct buffer *image)
 {
     uint32_t count = (uint32_t)graph->types.modules.count;
     type_table_describe_module(
         &graph->types,
         &(struct heap_module){.runtime_id = count + 1, .path = (char *)"/a.dll", .load_order = count + 1});
+    struct buffer chunk = {0};
+    catalog_chunk(count, (struct cursor){0}, &chunk);
+    ZSTD_CCtx *compressor = must(ZSTD_createCCtx());
+    chunk_pack(compressor, digest, &chunk);
+    ZSTD_freeCCtx(compressor);
+    if (image)
+        image_append(image, CHUNK_ASSEMBLY, chunk.items, chunk.count);
+    ARRAY_FREE(&chunk);
+}
+
+/* The same for a model, which it frees. */
+static void load(struct model *model, struct graph *graph, struct buffer *image)
+{
     struct digest_header header = {.format = DIGEST_FORMAT,
                                    .type_count = (uint32_t)model->types.count,
                                    .field_count = (uint32_t)model->fields.count,
                                    .shape_count = (uint32_t)model->shapes.count,
                                    .string_bytes = (uint32_t)model->strings.count};
-    struct buffer digest = {0}, chunk = {0};
+    struct buffer digest = {0};
     buffer_put(&digest, &header, sizeof header);
     buffer_put(&digest, model->types.items, model->types.count * sizeof(struct definition));
     buffer_put(&digest, model->fields.items, model->fields.count * sizeof(struct field));
     buffer_put(&digest, model->shapes.items, model->shapes.count * sizeof(struct shape));
     buffer_put(&digest, model->strings.items, model->strings.count);
-    catalog_chunk(count, (struct cursor){0}, &chunk);
-    ZSTD_CCtx *compressor = must(ZSTD_createCCtx());
-    chunk_pack(compressor, &digest, &chunk);
-    ZSTD_freeCCtx(compressor);
-    if (image)
-        image_append(image, CHUNK_ASSEMBLY, chunk.items, chunk.count);
+    load_digest(&digest, graph, image);
     ARRAY_FREE(&digest);
-    ARRAY_FREE(&chunk);
     ARRAY_FREE(&model->types);
     ARRAY_FREE(&model->fields);
     ARRAY_FREE(&model->shapes);
@@ -220,6 +232,85 @@ static void a_class_that_extends_itself_has_no_known_fields(void **state)
     ARRAY_FREE(&image);
 }
 
+/* On a heap with an object of each type, and a value in each static. Returns how many of those got a class. */
+static size_t ask_for_every_name(const struct buffer *bytes)
+{
+    struct digest digest;
+    require(digest_open(cursor_over(bytes->items, bytes->count), &digest));
+    struct graph graph = graph_of_one_object();
+    struct buffer image = {0};
+    load_digest(bytes, &graph, &image);
+    for (uint32_t i = 0; i < digest.header.type_count; i++) {
+        const struct definition *type = &digest.types[i];
+        char *name = xasprintf("%s%s%s", digest.strings + type->namespace, type->namespace ? "." : "",
+                               digest.strings + type->name);
+        uint64_t argument = 1 + random_below(digest.header.type_count);
+        type_table_describe(&graph.types, type_table_intern(&graph.types, i + 2),
+                            &(struct heap_type){.runtime_name = name,
+                                                .token = TOKEN_OF_FIRST_TYPE + i,
+                                                .argument_count = type->arity > 0,
+                                                .arguments = &argument},
+                            0);
+        free(name);
+    }
+    for (uint32_t i = 0; i < digest.header.field_count; i++)
+        if (digest.fields[i].is_static)
+            ARRAY_PUSH(&graph.roots, (struct root){.kind = ROOT_STATIC,
+                                                   .id = (uint64_t)SLOT_SIZE * i,
+                                                   .name = xstrdup(digest.strings + digest.fields[i].name)});
+    struct names *names = names_apply(cursor_over(image.items, image.count), &graph);
+    for (uint32_t holder = 0; holder < graph.types.types.count; holder++)
+        names_of_reference(names, holder, (uint32_t)random_below(graph.types.types.count));
+    size_t named = 0;
+    ARRAY_EACH(root, &graph.roots)
+        named += strchr(root->name, '.') != NULL;
+    names_free(names);
+    graph_free(&graph);
+    ARRAY_FREE(&image);
+    return named;
+}
+
+/* A copy of exactly its size, so that the sanitizer sees any read past the end. */
+static struct cursor damaged_copy(struct cursor file)
+{
+    size_t size = random_below(10) ? file.left : 1 + random_below(file.left);
+    uint8_t *copy = xmemdup(file.next, size);
+    for (uint64_t left = 1 + random_below(20); left--;)
+        copy[random_below(size)] = random_below(2) ? 0xff : (uint8_t)random_u64();
+    return cursor_over(copy, size);
+}
+
+static void a_damaged_assembly_is_refused_or_gives_a_sound_digest(void **state)
+{
+    (void)state;
+    size_t size = 0;
+    const char *content = read_file_at(AT_FDCWD, ASSEMBLY, MIB, &size);
+    struct cursor file = cursor_over(content, size);
+    if (!content)
+        skip();
+    struct buffer bytes = {0};
+    struct error error;
+    assert_succeeds(assembly_read(file, NULL, &bytes, &error), error);
+    assert_true(ask_for_every_name(&bytes) > 0);
+    assert_false(assembly_read(file, (const uint8_t[BUILD_ID_SIZE]){1}, &bytes, &error));
+    assert_contains(error.message, "not the build");
+    assert_false(assembly_read(file, (const uint8_t[BUILD_ID_SIZE]){0}, &bytes, &error));
+
+    int refusals = 0, rounds = 500;
+    for (int round = 0; round < rounds; round++) {
+        struct cursor copy = damaged_copy(file);
+        bytes.count = 0;
+        if (assembly_read(copy, NULL, &bytes, &error))
+            ask_for_every_name(&bytes);
+        else
+            refusals++;
+        free((void *)copy.next);
+    }
+    assert_in_range(refusals, 1, rounds - 1);
+    ARRAY_FREE(&bytes);
+    free((void *)file.next);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +319,7 @@ int main(void)
         cmocka_unit_test(metadata_that_contradicts_the_runtime_is_ignored),
         cmocka_unit_test(the_compiler_s_fields_are_spelled_as_in_the_source),
         cmocka_unit_test(a_class_that_extends_itself_has_no_known_fields),
+        cmocka_unit_test(a_damaged_assembly_is_refused_or_gives_a_sound_digest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* The files of a target: which of them may be opened, and what becomes of damaged ones. The target is this process. */
+/* The files of a target: which of them may be opened, and the symbols of its program. The target is this process. */
 #include "tests/unit/support.h"
 
 #include <fcntl.h>
@@ -10,12 +10,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "daemon/assemblies/mapped_files.h"
-#include "heap/assembly.h"
-#include "heap/types.h"
-#include "proto/assembly_reader.h"
 #include "proto/native_symbols.h"
-
-#define ASSEMBLY "build/apps/NamesApp/NamesApp.dll"
 
 static bool was_opened(int fd)
 {
@@ -67,52 +62,6 @@ static void only_mapped_files_and_their_readable_neighbours_are_opened(void **st
     remove_scratch_folder(folder);
 }
 
-static struct cursor read_whole(const char *path)
-{
-    size_t size = 0;
-    const char *bytes = read_file_at(AT_FDCWD, path, 256 * MIB, &size);
-    return cursor_over(bytes, size);
-}
-
-/* A copy of exactly its size, so that the sanitizer sees any read past the end. */
-static struct cursor damaged_copy(struct cursor file)
-{
-    size_t size = random_below(10) ? file.left : 1 + random_below(file.left);
-    uint8_t *copy = xmemdup(file.next, size);
-    for (uint64_t left = 1 + random_below(20); left--;)
-        copy[random_below(size)] = random_below(2) ? 0xff : (uint8_t)random_u64();
-    return cursor_over(copy, size);
-}
-
-static void a_damaged_assembly_is_refused_or_gives_a_sound_digest(void **state)
-{
-    (void)state;
-    struct cursor file = read_whole(ASSEMBLY);
-    if (!file.left)
-        skip();
-    struct buffer bytes = {0};
-    struct error error;
-    assert_succeeds(assembly_read(file, NULL, &bytes, &error), error);
-    assert_false(assembly_read(file, (const uint8_t[BUILD_ID_SIZE]){1}, &bytes, &error));
-    assert_contains(error.message, "not the build");
-    assert_false(assembly_read(file, (const uint8_t[BUILD_ID_SIZE]){0}, &bytes, &error));
-
-    int refusals = 0, rounds = 2000;
-    for (int round = 0; round < rounds; round++) {
-        struct cursor copy = damaged_copy(file);
-        struct digest digest;
-        bytes.count = 0;
-        if (assembly_read(copy, NULL, &bytes, &error))
-            assert_true(digest_open(cursor_over(bytes.items, bytes.count), &digest));
-        else
-            refusals++;
-        free((void *)copy.next);
-    }
-    assert_in_range(refusals, 1, rounds - 1);
-    ARRAY_FREE(&bytes);
-    free((void *)file.next);
-}
-
 /* Symbols as NativeAOT's compiler writes them, one byte apart. */
 __asm__(".pushsection .rodata\n"
         "method_tables:\n"
@@ -130,7 +79,9 @@ static void native_types_are_spelled_from_symbols(void **state)
     (void)state;
     static const char *const expected[] = {"App_Shop_Order", "System.Byte[][]", "System_Nullable_1<App_Colour>",
                                            "__Array<", ""};
-    struct cursor program = read_whole("/proc/self/exe");
+    size_t whole = 0;
+    const char *bytes = read_file_at(AT_FDCWD, "/proc/self/exe", 256 * MIB, &whole);
+    struct cursor program = cursor_over(bytes, whole);
     struct native_symbols symbols;
     struct error error;
     assert_succeeds(native_symbols_open(program, (struct cursor){0}, &symbols, &error), error);
@@ -151,7 +102,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_mapped_files_and_their_readable_neighbours_are_opened),
-        cmocka_unit_test(a_damaged_assembly_is_refused_or_gives_a_sound_digest),
         cmocka_unit_test(native_types_are_spelled_from_symbols),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
