@@ -2,64 +2,71 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "daemon/assemblies/mapped_files.h"
 #include "daemon/server.h"
 #include "daemon/target/target.h"
 
 #define OLDEST_TESTED_NATIVE_AOT 10
+#define MOST_SECTIONS 64
+#define LONGEST_STRING_TABLE (256 * KIB)
+/* Both survive stripping: the section of NativeAOT's compiled code, and the function by which a host starts Mono. */
+#define NATIVE_AOT_SECTION "__managedcode"
+#define MONO_ENTRY_POINT "monovm_initialize"
 
-/* NativeAOT's compiler puts its code in a section of this name, which stripping leaves. Closes `fd`. */
-static bool has_managed_code(int fd)
+/* Whether an ELF file has a section or symbol of this name. Closes `fd`, which may be -1. */
+static bool mentions(int fd, const char *name)
 {
-    static const char wanted[] = "\0__managedcode";
     ElfW(Ehdr) header;
-    ElfW(Shdr) section;
-    char names[4096];
-    ssize_t size = 0;
-    if (pread(fd, &header, sizeof header, 0) == sizeof header && !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
-        pread(fd, &section, sizeof section, (off_t)(header.e_shoff + header.e_shstrndx * sizeof section)) ==
-            sizeof section)
-        size = pread(fd, names, sizeof names, (off_t)section.sh_offset);
+    bool is_elf = pread(fd, &header, sizeof header, 0) == sizeof header && !memcmp(header.e_ident, ELFMAG, SELFMAG);
+    bool found = false;
+    char *strings = xmalloc(LONGEST_STRING_TABLE);
+    for (unsigned i = 0; is_elf && !found && i < MIN(header.e_shnum, MOST_SECTIONS); i++) {
+        ElfW(Shdr) section;
+        if (pread(fd, &section, sizeof section, (off_t)(header.e_shoff + i * sizeof section)) != sizeof section ||
+            section.sh_type != SHT_STRTAB)
+            continue;
+        ssize_t size = pread(fd, strings, MIN(section.sh_size, LONGEST_STRING_TABLE), (off_t)section.sh_offset);
+        found = size > 0 && memmem(strings, (size_t)size, name, strlen(name) + 1);
+    }
+    free(strings);
     close_fd(&fd);
-    return size > 0 && memmem(names, (size_t)size, wanted, sizeof wanted);
+    return found;
 }
 
-static bool maps_library(const struct mapped_files *mapped, const char *prefix)
-{
-    ARRAY_EACH(file, &mapped->files)
-        if (text_starts_with(text_file_name(file->path), prefix))
-            return true;
-    return false;
-}
-
-/* It is the program itself, which /proc gives even if it was replaced, or a library that a native program loaded. */
-static bool maps_native_image(const struct mapped_files *mapped, int folder)
+static enum runtime_kind kind_of_files(const struct mapped_files *mapped, int folder)
 {
     struct error ignored;
-    bool found = has_managed_code(openat(folder, "exe", O_RDONLY | O_CLOEXEC));
+    bool has_coreclr = false;
+    ARRAY_EACH(file, &mapped->files) {
+        /* Mono's runtime packs give it CoreCLR's file name. */
+        bool is_called_coreclr = text_starts_with(text_file_name(file->path), "libcoreclr.so");
+        if (text_starts_with(text_file_name(file->path), "libmonosgen") ||
+            (is_called_coreclr && mentions(mapped_files_open(mapped, file->path, &ignored), MONO_ENTRY_POINT)))
+            return RUNTIME_MONO;
+        has_coreclr |= is_called_coreclr;
+    }
+    if (has_coreclr)
+        return RUNTIME_CORECLR;
+    /* The program itself, which /proc gives even if it was replaced, or a library that a native program loaded. */
+    if (mentions(openat(folder, "exe", O_RDONLY | O_CLOEXEC), NATIVE_AOT_SECTION))
+        return RUNTIME_NATIVE_AOT;
     ARRAY_EACH(file, &mapped->files)
-        found = found || (file->has_code && has_managed_code(mapped_files_open(mapped, file->path, &ignored)));
-    return found;
+        if (file->has_code && mentions(mapped_files_open(mapped, file->path, &ignored), NATIVE_AOT_SECTION))
+            return RUNTIME_NATIVE_AOT;
+    return RUNTIME_CORECLR;
 }
 
 enum runtime_kind runtime_kind_of(int folder)
 {
     struct mapped_files mapped = NO_MAPPED_FILES;
     mapped_files_update(&mapped, folder);
-    /* Mono may go by CoreCLR's file name, but runs managed code without CoreCLR's compiler. */
-    enum runtime_kind kind = RUNTIME_CORECLR;
-    if (maps_library(&mapped, "libmonosgen") || maps_library(&mapped, "libmono-component-"))
-        kind = RUNTIME_MONO;
-    else if (maps_library(&mapped, "libcoreclr.so"))
-        kind = maps_library(&mapped, "System.Private.CoreLib") && !maps_library(&mapped, "libclrjit.so")
-                   ? RUNTIME_MONO
-                   : RUNTIME_CORECLR;
-    else if (maps_native_image(&mapped, folder))
-        kind = RUNTIME_NATIVE_AOT;
+    enum runtime_kind kind = kind_of_files(&mapped, folder);
     mapped_files_free(&mapped);
     return kind;
 }

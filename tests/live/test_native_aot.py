@@ -83,10 +83,11 @@ def test_an_older_native_aot_is_refused(cli, program):
         assert cli.json("collect", app.pid, "--force")["objects"] > 0
 
 
-def test_a_process_that_has_mono_s_library_is_refused(cli, start_app, tmp_path):
-    """An empty library of that name stands in for Mono."""
-    library = tmp_path / "libmonosgen-2.0.so"
-    subprocess.run(["cc", "-shared", "-o", library, "-x", "c", os.devnull], check=True)
+@pytest.mark.parametrize("name", ["libmonosgen-2.0.so", "libcoreclr.so"])
+def test_a_process_that_has_mono_s_library_is_refused(cli, start_app, tmp_path, name):
+    """A library with its name and its entry point stands in for Mono."""
+    library = tmp_path / name
+    subprocess.run(["cc", "-shared", "-s", "-o", library, "-x", "c", "-"], input=b"int monovm_initialize;", check=True)
     app = start_app(env={"LD_PRELOAD": str(library)})
     assert "it runs on Mono" in cli.error("collect", app.pid, code=3)
     assert app.say("fullcollections") == "0"
