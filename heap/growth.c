@@ -153,5 +153,5 @@ uint32_t growth_focus(const struct growth *growth, const struct accumulation *ac
         if (growth->routes->items[at].flags & ROUTE_WEAK_VALUE || (!telling && is_telling(growth, at)))
             telling = at;
     }
-    return telling ? telling : at;
+    return telling ? telling : accumulation->site;
 }

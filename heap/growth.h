@@ -45,6 +45,6 @@ static inline int64_t growth_since(const struct growth *growth, const int64_t *s
 }
 
 /* The route to show for an accumulation: from its site along most of the growth, to the first type of the
- * application or to a weak table's value.
+ * application or to a weak table's value, if there is one.
  */
 uint32_t growth_focus(const struct growth *growth, const struct accumulation *accumulation, size_t first);

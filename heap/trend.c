@@ -144,9 +144,11 @@ static double bytes_per_hour(const struct outline *outline)
  * fall, and either is most of the series or grows much faster than what came just before it. */
 static bool tail_counts(const struct series *series, size_t first, const struct outline *tail)
 {
-    size_t length = series->count - 1 - first;
-    return tail->growth >= GROWTH_OVER_DROP * largest_drop(series->bytes, series->count) &&
-           (length >= first || tail->growth >= 2 * (double)(series->bytes[first] - series->bytes[first - length]));
+    size_t length = series->count - 1 - first, before = MAX(length, first / 4);
+    if (tail->growth < GROWTH_OVER_DROP * largest_drop(series->bytes, series->count))
+        return false;
+    return length >= first || tail->growth / (double)length >=
+                                  2 * (double)(series->bytes[first] - series->bytes[first - before]) / (double)before;
 }
 
 static bool rises_and_falls(const struct series *series)
@@ -159,15 +161,15 @@ static bool rises_and_falls(const struct series *series)
     return rise >= series->least_growth && largest_drop(series->bytes, series->count) >= (double)series->least_growth;
 }
 
-/* Moves past a flat beginning, which would lower the rate. */
+/* Moves past a long flat beginning, which would lower the rate. */
 static size_t start_of_growth(const struct series *series, size_t first, const struct outline *outline)
 {
     size_t start = first;
-    double noise = fmax(outline->growth / 1000, largest_drop(series->bytes + first, series->count - first) / 2);
+    double noise = fmax(outline->growth / 1000, largest_drop(series->bytes + first, series->count - first));
     for (size_t at = first; at + FEWEST_RISES < series->count; at++)
         if ((double)series->bytes[at] <= outline->floor[0] + noise)
             start = at;
-    return outline->doubles ? first : start;
+    return outline->doubles || start - first < (series->count - first) / 4 ? first : start;
 }
 
 struct trend trend_of(const struct series *series)
@@ -185,7 +187,7 @@ struct trend trend_of(const struct series *series)
             return (struct trend){TREND_GROWING, first, bytes_per_hour(&outline)};
         }
         if (!first)
-            whole = shape;
+            whole = largest_drop(series->bytes, series->count) > outline.growth ? TREND_SAWTOOTH : shape;
     }
     if (whole == TREND_FLAT || whole == TREND_SAWTOOTH)
         whole = rises_and_falls(series) ? TREND_SAWTOOTH : TREND_FLAT;

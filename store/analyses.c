@@ -44,7 +44,7 @@ bool analysis_exists(struct store *store, int64_t snapshot, struct error *why)
     else if (!row)
         error_set(why, OUTCOME_FAILED, "%s was removed", name);
     else if (json_has(row, "graph_bytes"))
-        error_set(why, OUTCOME_FAILED, "%s is not analysed yet", name);
+        error_set(why, OUTCOME_FAILED, "the analysis of %s could not be stored; the daemon's log has the cause", name);
     else
         error_set(why, OUTCOME_FAILED, "%s has no graph to analyse, as it was taken with --types-only or pruned", name);
     free(name);

@@ -4,6 +4,8 @@
 #include "client/command.h"
 #include "client/output.h"
 
+#define MOST_SHARERS_SHOWN 2
+
 static const struct cli_option holders_options[] = {
     {"depth", 0, OPTION_COUNT, "N", "only the first N levels", NULL},
     {"type", 0, OPTION_TEXT, "PATTERN", "only holders with this in their name or type, and those above and below",
@@ -26,14 +28,16 @@ static char *describe(const json_t *holder)
     const json_t *sharers = json_object_get(holder, "shared_by"), *sharer;
     bool is_shared = !strcmp(json_string_or(holder, "kind", ""), "shared");
     size_t index;
-    json_array_foreach(sharers, index, sharer)
-        buffer_printf(&text, "%s%s",
-                      index       ? ", "
-                      : is_shared ? " (shared by "
-                                  : " (also held by ",
-                      json_string_or(sharer, "name", ""));
-    if (json_int_at(holder, "other_sharers"))
-        buffer_printf(&text, " and %s more", count_at(holder, "other_sharers").text);
+    int64_t others = json_int_at(holder, "other_sharers");
+    json_array_foreach(sharers, index, sharer) {
+        const char *before = is_shared ? " (shared by " : " (also held by ";
+        if (index < MOST_SHARERS_SHOWN)
+            buffer_printf(&text, "%s%s", index ? ", " : before, json_string_or(sharer, "name", ""));
+        else
+            others++;
+    }
+    if (others)
+        buffer_printf(&text, " and %s more", format_count(others).text);
     buffer_printf(&text, "%s", json_array_size(sharers) ? ")" : is_shared ? " (shared)" : "");
     return buffer_take_string(&text);
 }

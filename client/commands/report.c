@@ -62,8 +62,8 @@ static const struct cli_command report_command = {
     .rank = 40,
     .usage = "[SNAP]",
     .summary = "Show a snapshot's types by their total size",
-    .details = "With -p or --diagnostic-port it takes a new snapshot first. RETAINED is what would be freed if\n"
-               "every object of the type were.\n",
+    .details = "With -p or --diagnostic-port it takes a new snapshot first. RETAINED is the type's objects and\n"
+               "all that any one of them alone keeps alive.\n",
     .words = SNAPSHOT_WORDS,
     .takes_target_options = true,
     .options = report_options,

@@ -38,15 +38,6 @@ static int64_t awaited(const struct waiter *waiter)
     return waiter->request->snapshots.items[waiter->next];
 }
 
-static bool is_awaited(int64_t snapshot)
-{
-    const struct waiter *waiter;
-    TAILQ_FOREACH(waiter, &waiters, siblings)
-        if (awaited(waiter) == snapshot)
-            return true;
-    return false;
-}
-
 static void release(struct waiter *waiter, const struct error *error)
 {
     struct waiter copy = *waiter;
@@ -133,7 +124,7 @@ static void start_worker(void *context)
         forget_current();
         return;
     }
-    current.is_in_background = !is_awaited(current.snapshot);
+    current.is_in_background = TAILQ_EMPTY(&waiters);
     current.worker = worker_start_on_graph(
         current.snapshot, current.is_in_background ? "analyse-in-background" : "analyse", NULL, (struct cursor){0},
         NULL,

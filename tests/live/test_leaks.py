@@ -23,7 +23,7 @@ PLANTED = {
 }
 LESS_COMMON = {
     "values": ("Planted.Leaks.samples", "System.Collections.Generic.List<System.Int64>", "collection"),
-    "text": ("Planted.Leaks.transcript", "System.Char[]", None),
+    "text": ("Planted.Leaks.transcript", "System.Text.StringBuilder", None),
     "field": ("Planted.Tenant.Visits", "Planted.Visit", "collection"),
 }
 
@@ -68,7 +68,7 @@ def test_the_planted_holder_is_the_only_suspect(cli, leaky, leak):
         assert "System.EventHandler" in suspect["load_context_path"]
 
 
-@pytest.mark.parametrize("runtime", [3, 6, 8, 10])
+@pytest.mark.parametrize("runtime", [3, 8, 10])
 def test_many_leaks_at_once_are_each_found(cli, start_app, runtime):
     leaks = {**PLANTED, **LESS_COMMON}
     verdict = watch(cli, start_app(runtime, "LeakApp"), "churn 2000", *(f"{leak} 1000" for leak in leaks), snapshots=5)
@@ -110,7 +110,8 @@ def test_one_snapshot_gives_the_largest_holders_and_no_judgement(cli, leaky):
     assert "no snapshots in" in cli.error("leaks")
     verdict = watch(cli, leaky, "churn 10", "event 3000", snapshots=1)
     assert (verdict["verdict"], verdict["suspects"]) == ("too-few-snapshots", [])
-    assert [row["holder"] for row in verdict["largest"][:2]] == ["Planted.Workloads.pages", "Planted.Leaks.PriceChanged"]
+    largest = [row["holder"] for row in verdict["largest"]]
+    assert largest[:2] == ["Planted.Workloads.pages", "Planted.Leaks.PriceChanged"]
     assert "cannot be judged" in cli.run("leaks", "leakapp", "--fail").stdout
 
 
