@@ -1,5 +1,6 @@
 #include "heap/route_finder.h"
 
+#include "heap/names/spelling.h"
 #include "heap/type_roles.h"
 
 /* More statics than this with one name and type are taken for copies of one, as in load contexts, and merged. */
@@ -46,13 +47,26 @@ static void learn_types(struct route_finder *finder)
     index_map_free(&by_name);
 }
 
+/* The runtime gives a static's field alone, and an imported file may give its class too. */
+static uint64_t mix_static_name(uint64_t hash, const char *name)
+{
+    if (!name)
+        return mix_text(hash, NULL);
+    struct buffer spelled = {0};
+    spell_field(name, &spelled);
+    const char *text = (const char *)spelled.items, *dot = strrchr(text, '.');
+    hash = mix_text(hash, dot ? dot + 1 : text);
+    ARRAY_FREE(&spelled);
+    return hash;
+}
+
 static uint64_t top_key(const struct route_finder *finder, uint32_t root, uint32_t type)
 {
     if (root == NO_INDEX)
         return mix(finder->types[type].name_hash, NO_ROOT);
     const struct root *record = &finder->graph->roots.items[root];
     const char *name = finder->names ? names_runtime_root(finder->names, root) : record->name;
-    return mix_text(mix(finder->types[type].name_hash, record->kind), name);
+    return mix_static_name(mix(finder->types[type].name_hash, record->kind), name);
 }
 
 void route_finder_init(struct route_finder *finder, const struct graph *graph, struct names *names,

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import PEER, POWERSHELL, App, Cli
+from harness import PEER, POWERSHELL, App, Cli, app_command
 from bench_collect import settle
 from measure import best_seconds, orders_app, powershell_heap, run_quietly, seconds, show
 from trace_recorder import record_trace
@@ -54,6 +54,16 @@ def bench_powershell(scratch: Path) -> None:
         title = f"PowerShell heap of {cli.json('import', trace)['objects'] / 1e6:.1f}M objects"
         page = cli.json("export", "-o", scratch / "report.html")["bytes"]
         compare_reports(cli, compare_conversions(cli, trace, title, 1), title)
+    show("Its HTML report", f"{page / 1e6:.2f} MB", "2 MB", page < 2e6)
+
+
+def bench_many_types(scratch: Path) -> None:
+    with App(app_command()) as app:
+        app.say("types", 50_000)
+        trace = record_trace(app.pid, scratch / "types.nettrace")
+    with Cli(scratch / "store") as cli:
+        compare_reports(cli, compare_conversions(cli, trace, "50,000 types", 1), "50,000 types")
+        page = cli.json("export", trace, "-o", scratch / "report.html")["bytes"]
     show("Its HTML report", f"{page / 1e6:.2f} MB", "2 MB", page < 2e6)
 
 
