@@ -4,7 +4,10 @@
 
 #define MAGIC "DOTNET_IPC_V1"
 #define ADVERTISE_MAGIC "ADVR_V1"
-#define RUNTIME_PROVIDER u"Microsoft-Windows-DotNETRuntime"
+#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
+#define COUNTERS_PROVIDER "System.Runtime"
+/* The shortest interval that anyone asks for stays in force for all, so this is the one that other tools use. */
+#define COUNTERS_ARGUMENTS "EventCounterIntervalSec=1"
 #define FORMAT_NETTRACE 1
 #define RUNDOWN_MODULES_AND_GC_SETTINGS 0x9
 
@@ -30,6 +33,14 @@ static void put_command(struct buffer *output, enum command_code code, const voi
     buffer_put(output, payload, size);
 }
 
+static void put_text(struct buffer *output, const char *ascii)
+{
+    size_t units = *ascii ? strlen(ascii) + 1 : 0;
+    buffer_put_u32(output, (uint32_t)units);
+    for (size_t i = 0; i < units; i++)
+        buffer_put_u16(output, (uint8_t)ascii[i]);
+}
+
 void ipc_put_start(struct buffer *output, const struct session_request *request, int runtime_major)
 {
     bool selects_rundown = runtime_major >= 9;
@@ -45,9 +56,8 @@ void ipc_put_start(struct buffer *output, const struct session_request *request,
     buffer_put_u32(&payload, 1); /* providers */
     buffer_put_u64(&payload, request->keywords);
     buffer_put_u32(&payload, request->verbose ? 5 : 4);
-    buffer_put_u32(&payload, COUNT_OF(RUNTIME_PROVIDER));
-    buffer_put(&payload, RUNTIME_PROVIDER, sizeof RUNTIME_PROVIDER);
-    buffer_put_u32(&payload, 0); /* arguments */
+    put_text(&payload, request->counters ? COUNTERS_PROVIDER : RUNTIME_PROVIDER);
+    put_text(&payload, request->counters ? COUNTERS_ARGUMENTS : "");
     put_command(output, selects_rundown ? COLLECT_TRACING_4 : COLLECT_TRACING_2, payload.items, payload.count);
     ARRAY_FREE(&payload);
 }

@@ -23,7 +23,8 @@ struct session_request {
     uint64_t keywords;
     uint32_t buffer_mib;
     bool verbose;
-    bool rundown; /* list the modules and GC settings when the session stops; before .NET 9, every method too */
+    bool counters; /* in place of the runtime's events, its counters once a second */
+    bool rundown;  /* list the modules and GC settings when the session stops; before .NET 9, every method too */
 };
 
 struct runtime_info {
