@@ -33,9 +33,11 @@ static bool await_input(struct exchange *exchange, struct error *error)
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
     sigprocmask(SIG_BLOCK, &interrupt, &usual);
+    sigset_t waiting = usual;
+    sigdelset(&waiting, SIGINT);
     struct sigaction before;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, &before);
-    exchange->invocation->was_interrupted = ppoll(&(struct pollfd){exchange->socket, POLLIN, 0}, 1, NULL, &usual) < 0;
+    exchange->invocation->was_interrupted = ppoll(&(struct pollfd){exchange->socket, POLLIN, 0}, 1, NULL, &waiting) < 0;
     sigaction(SIGINT, &before, NULL);
     sigprocmask(SIG_SETMASK, &usual, NULL);
     return !exchange->invocation->was_interrupted || fail(error, "%s was interrupted", exchange->command);
