@@ -11,6 +11,7 @@ static const struct cli_option collect_options[] = {
     {"label", 0, OPTION_TEXT, "TEXT", "name the snapshot, and keep it until it is removed", NULL},
     {"dry-run", 0, OPTION_FLAG, NULL, "predict the pause and the extra memory, and pause nothing", NULL},
     {"max-pause", 0, OPTION_DURATION, "D", "refuse to pause the process for longer (default: 10s)", NULL},
+    {"memory-limit", 0, OPTION_SIZE, "SIZE", "the process's limit, where its cgroup cannot be seen", NULL},
     {"force", 0, OPTION_FLAG, NULL, "collect even if it would be refused", NULL},
     {"types-only", 0, OPTION_FLAG, NULL, "keep totals by type and no graph, in constant memory", NULL},
     {"timeout", 't', OPTION_DURATION, "D", "give up after this long", NULL},
@@ -42,7 +43,8 @@ static void print_forecast(const json_t *forecast)
     else
         puts("  Pause         unknown, as the process cannot be seen from here");
     printf("  Buffer        at most %s\n  Headroom      %s", size_at(forecast, "buffer_bytes").text,
-           size_at(forecast, "headroom_bytes").text);
+           json_has(forecast, "headroom_bytes") ? size_at(forecast, "headroom_bytes").text
+                                                : "unknown from here; give its limit with --memory-limit");
     if (json_has(forecast, "limit_bytes"))
         printf(" under a limit of %s", size_at(forecast, "limit_bytes").text);
     putchar('\n');

@@ -8,6 +8,7 @@
 #include "daemon/collect/forecast.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
+#include "daemon/target/port.h"
 #include "store/failures.h"
 
 #define MOST_ATTEMPTS 4
@@ -38,6 +39,7 @@ static struct {
     struct attempt_result last;
     int attempts;
     bool is_committing, is_answered, has_failed;
+    json_t *snapshot; /* stored, but held back until the sessions are over */
     struct error error;
 
     struct event *watch_timer, *next_timer;
@@ -93,6 +95,9 @@ static void end_if_finished(void)
         record_failure();
         return;
     }
+    if (current.snapshot)
+        answer(current.snapshot, NULL);
+    json_decref(current.snapshot);
     ingest_abandon(current.ingest);
     event_clear(&current.watch_timer);
     event_clear(&current.next_timer);
@@ -105,7 +110,7 @@ static void end_if_finished(void)
 
 static void set_failure(const struct error *cause)
 {
-    if (current.has_failed || current.is_answered)
+    if (current.has_failed || current.is_answered || current.snapshot)
         return;
     current.has_failed = true;
     error_set(&current.error, cause->outcome, "%s %s: %s",
@@ -131,7 +136,11 @@ static void on_committed(void *context, json_t *snapshot, const struct error *er
         log_event(LOG_INFO, "snapshot %lld of %s: %s objects, paused for %s", (long long)json_int_at(snapshot, "id"),
                   target_title(current.target).text, format_count(json_int_at(snapshot, "objects")).text,
                   format_duration(current.pause_ms).text);
-        answer(snapshot, NULL);
+        /* A port that the client listens on goes when it exits, and the last sessions are stopped through it. */
+        if (current.target->port && current.target->port != port_of_daemon())
+            current.snapshot = json_incref(snapshot);
+        else
+            answer(snapshot, NULL);
     }
     end_if_finished();
 }
@@ -157,8 +166,9 @@ static void commit(const json_t *worker_facts)
     set_unless_zero(facts, "anonymous_bytes", before->anonymous_bytes);
     set_unless_zero(facts, "limit_bytes", current.forecast.circumstances.headroom.limit_bytes);
     json_object_set_new(facts, "extra_bytes",
-                        before->rss_bytes ? json_integer(MAX(current.peak_anonymous_bytes - before->anonymous_bytes, 0))
-                                          : json_null());
+                        current.target->folder >= 0
+                            ? json_integer(MAX(current.peak_anonymous_bytes - before->anonymous_bytes, 0))
+                            : json_null());
     SERVICES_CALL(walked, current.target, facts);
     current.is_committing = true;
     current.handler.progress("storing the snapshot");
@@ -187,14 +197,18 @@ static bool may_try_again(void)
 {
     struct forecast *forecast = &current.forecast;
     enum attempt_end end = current.last.end;
-    if (current.has_failed || current.attempts == MOST_ATTEMPTS || end == ATTEMPT_FAILED ||
-        (end == ATTEMPT_OVERFLOWED && (forecast->plan.recipe != RECIPE_SINGLE || current.target->runtime_major < 5)))
+    if (current.has_failed || current.attempts == MOST_ATTEMPTS || end == ATTEMPT_FAILED)
         return false;
     forecast->circumstances.must_stream |= end == ATTEMPT_OVERFLOWED;
     forecast->circumstances.is_busy |= end != ATTEMPT_NO_WALK;
     struct error refusal;
-    return plan_collection(&forecast->circumstances, &forecast->plan, &refusal) &&
-           current.pause_ms + forecast->plan.pause_ms <= forecast->plan.max_pause_ms;
+    struct plan plan;
+    if (!plan_collection(&forecast->circumstances, &plan, &refusal) ||
+        current.pause_ms + plan.pause_ms > plan.max_pause_ms ||
+        (end == ATTEMPT_OVERFLOWED && plan.recipe == forecast->plan.recipe))
+        return false;
+    forecast->plan = plan;
+    return true;
 }
 
 static void on_attempt_over(void *context)
@@ -256,7 +270,8 @@ void collection_cancel(const struct error *reason)
     if (!collection_can_be_joined())
         return;
     set_failure(reason);
-    current.deadline_ms = monotonic_ms() + WIND_DOWN_DEADLINE_MS + 2 * current.forecast.plan.pause_ms;
+    current.deadline_ms =
+        monotonic_ms() + MIN(WIND_DOWN_DEADLINE_MS + 2 * current.forecast.plan.pause_ms, LEAST_DEFAULT_TIMEOUT_MS);
     if (current.attempt)
         attempt_cancel(current.attempt, reason);
     answer(NULL, &current.error);
@@ -264,7 +279,7 @@ void collection_cancel(const struct error *reason)
 
 bool collection_can_be_joined(void)
 {
-    return current.target && !current.is_answered && !current.is_committing && !current.has_failed;
+    return current.target && !current.is_answered && !current.is_committing && !current.has_failed && !current.snapshot;
 }
 
 static void on_watch_timer(evutil_socket_t fd, short what, void *context)

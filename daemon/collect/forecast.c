@@ -1,10 +1,13 @@
 #include "daemon/collect/forecast.h"
 
+#include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "daemon/assemblies/runtime_kind.h"
 #include "daemon/server.h"
+#include "daemon/target/gauge.h"
 #include "daemon/target/identify.h"
 #include "daemon/workers.h"
 
@@ -15,6 +18,7 @@ struct forecaster {
     struct forecast forecast;
     struct target *target;
     json_t *options, *record;
+    int64_t rss_bytes;
     clockid_t cpu_clock;
     double cpu_ms, sampled_at_ms; /* negative if the clock cannot be read */
     struct error refusal;
@@ -41,7 +45,7 @@ static void read_precedents(struct store *reader, const json_t *record, struct c
 {
     for (sqlite3_stmt *row = store_query(
              reader,
-             "SELECT s.recipe, s.objects, s.refs, s.bytes, s.anonymous_bytes, s.extra_bytes, s.walks, s.walk_ms,"
+             "SELECT s.recipe, s.objects, s.refs, s.bytes, s.anonymous_bytes, s.walks, s.walk_ms,"
              " s.pause_ms FROM process p JOIN snapshot s ON s.process = p.id WHERE p.pid = :pid AND"
              " p.start_ticks = :start_ticks AND p.boot_id = :boot_id AND p.cookie = :cookie AND p.uid = :uid"
              " ORDER BY s.time_ms DESC",
@@ -54,10 +58,9 @@ static void read_precedents(struct store *reader, const json_t *record, struct c
             .references = sqlite3_column_int64(row, 2),
             .bytes = sqlite3_column_int64(row, 3),
             .anonymous_bytes = sqlite3_column_int64(row, 4),
-            .extra_bytes = sqlite3_column_int64(row, 5),
-            .walks = sqlite3_column_int(row, 6),
-            .walk_ms = sqlite3_column_double(row, 7),
-            .pause_ms = sqlite3_column_double(row, 8),
+            .walks = sqlite3_column_int(row, 5),
+            .walk_ms = sqlite3_column_double(row, 6),
+            .pause_ms = sqlite3_column_double(row, 7),
         };
 }
 
@@ -75,6 +78,18 @@ static bool is_busy(const struct forecaster *forecaster)
            BUSY_SHARE_OF_A_CORE * (monotonic_ms() - forecaster->sampled_at_ms);
 }
 
+/* A limit that the user gives stands in for a cgroup that cannot be read. */
+static void read_headroom(const struct forecaster *forecaster, struct circumstances *given)
+{
+    struct headroom *headroom = &given->headroom;
+    *headroom = process_read_headroom(&forecaster->target->process);
+    int64_t limit = json_int_at(forecaster->options, "memory_limit");
+    given->is_limit_unknown = forecaster->target->folder < 0 && !(limit > 0 && forecaster->rss_bytes);
+    int64_t free_bytes = MAX(MAX(limit, 0) - forecaster->rss_bytes, 0);
+    if (limit > 0 && free_bytes < headroom->free_bytes)
+        *headroom = (struct headroom){.free_bytes = free_bytes, .limit_bytes = limit};
+}
+
 static json_t *make_plan(struct store *reader, void *context)
 {
     struct forecaster *forecaster = context;
@@ -83,14 +98,15 @@ static json_t *make_plan(struct store *reader, void *context)
     struct statvfs disk;
     given->free_disk_bytes = statvfs(server.store_folder, &disk) ? INT64_MAX : (int64_t)(disk.f_bavail * disk.f_frsize);
     given->worker_allowance_bytes = worker_memory_allowance();
-    given->headroom = process_read_headroom(&forecaster->target->process);
+    read_headroom(forecaster, given);
+    given->walks_every_collection = runtime_kind_of(forecaster->target->folder) == RUNTIME_NATIVE_AOT;
     given->is_busy = is_busy(forecaster);
     forecaster->is_refused = !plan_collection(given, &forecaster->forecast.plan, &forecaster->refusal);
     SERVICES_CALL(admit, reader, forecaster->target, forecaster->options, &forecaster->forecast.plan);
     return NULL;
 }
 
-static void on_identified(void *context, json_t *result, const struct error *error)
+static void on_measured(void *context, json_t *result, const struct error *error)
 {
     struct forecaster *forecaster = context;
     struct target *target = forecaster->target;
@@ -103,6 +119,7 @@ static void on_identified(void *context, json_t *result, const struct error *err
         return;
     }
     forecaster->record = target_record(target);
+    forecaster->rss_bytes = target->process.vitals.rss_bytes;
     forecaster->forecast.circumstances = (struct circumstances){
         .runtime_major = target->runtime_major,
         .anonymous_bytes = target->process.vitals.anonymous_bytes,
@@ -111,6 +128,15 @@ static void on_identified(void *context, json_t *result, const struct error *err
         .types_only = json_bool_at(options, "types_only"),
     };
     store_read(CALLER_DAEMON, make_plan, conclude, forecaster);
+}
+
+static void on_identified(void *context, json_t *result, const struct error *error)
+{
+    struct forecaster *forecaster = context;
+    if (!error && forecaster->target->folder < 0)
+        target_gauge(forecaster->target, on_measured, forecaster);
+    else
+        on_measured(forecaster, result, error);
 }
 
 static void on_not_running(evutil_socket_t fd, short what, void *context)
@@ -143,10 +169,11 @@ json_t *forecast_json(const struct target *target, const struct forecast *foreca
     const struct circumstances *given = &forecast->circumstances;
     int64_t limit = given->headroom.limit_bytes;
     return json_pack(
-        "{si so so ss so so sf sI so sI si}", "pid", target_pid(target), "process", json_text(target->process.name),
+        "{si so so ss so so sf so so sI si}", "pid", target_pid(target), "process", json_text(target->process.name),
         "runtime", json_text(target->process.runtime), "recipe", recipe_name(plan->recipe), "predicted_pause_ms",
         plan->is_blind ? json_null() : json_real((double)(int64_t)(plan->pause_ms * 10) / 10), "predicted_extra_bytes",
         plan->is_blind ? json_null() : json_integer(plan->extra_bytes), "max_pause_ms", given->max_pause_ms,
-        "headroom_bytes", (json_int_t)plan->headroom_bytes, "limit_bytes", limit ? json_integer(limit) : json_null(),
-        "buffer_bytes", (json_int_t)plan->buffer_mib << 20, "earlier_snapshots", (int)given->precedent_count);
+        "headroom_bytes", given->is_limit_unknown ? json_null() : json_integer(plan->headroom_bytes), "limit_bytes",
+        limit ? json_integer(limit) : json_null(), "buffer_bytes", (json_int_t)plan->buffer_mib << 20,
+        "earlier_snapshots", (int)given->precedent_count);
 }

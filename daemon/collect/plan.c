@@ -22,6 +22,9 @@
 /* What piles up while the runtime's streaming thread sleeps for 100 ms and then catches up. */
 #define STREAMING_BACKLOG (140 * MIB)
 #define SMALLEST_BUFFER (4 * MIB)
+/* Those of the sessions that are open beside the heap's. */
+#define SIDE_BUFFERS (9 * MIB)
+#define WALKS_OF_A_BUSY_NATIVE_AOT 3
 
 #define WORKER_BASE (32 * MIB)
 #define ANALYSIS_BYTES_AN_OBJECT 30
@@ -74,6 +77,8 @@ static struct heap_estimate estimate_heap(const struct circumstances *given)
 /* Before .NET 10, ending a session that asked for a collection forces another, often with a second walk. */
 static double pauses_a_walk(const struct circumstances *given, enum recipe recipe)
 {
+    if (given->walks_every_collection)
+        return given->is_busy ? WALKS_OF_A_BUSY_NATIVE_AOT : 1;
     if (given->runtime_major >= 10)
         return 1;
     const struct precedent *last = given->precedents;
@@ -84,8 +89,9 @@ static double pauses_a_walk(const struct circumstances *given, enum recipe recip
 
 static enum recipe choose_recipe(const struct circumstances *given, int64_t largest_buffer)
 {
-    /* .NET 3.1 streams from one session, and has crashed when a trigger's socket closed without a stop. */
-    if (given->runtime_major < 5)
+    /* .NET 3.1 streams from one session, and has crashed when a trigger's socket closed without a stop. NativeAOT
+     * gives no sign that a listener is streaming. */
+    if (given->runtime_major < 5 || given->walks_every_collection)
         return RECIPE_SINGLE;
     bool is_sure_to_fit =
         given->anonymous_bytes && !given->is_busy &&
@@ -95,6 +101,8 @@ static enum recipe choose_recipe(const struct circumstances *given, int64_t larg
 
 static int64_t predict_extra_bytes(const struct circumstances *given, enum recipe recipe, int64_t event_bytes)
 {
+    if (given->walks_every_collection)
+        return (int64_t)((double)event_bytes * pauses_a_walk(given, recipe));
     if (recipe == RECIPE_SINGLE && given->runtime_major >= 5)
         return event_bytes;
     return MIN(event_bytes, STREAMING_BACKLOG);
@@ -103,12 +111,20 @@ static int64_t predict_extra_bytes(const struct circumstances *given, enum recip
 static bool check_target(const struct plan *plan, const struct circumstances *given, struct error *refusal)
 {
     int64_t buffer_bytes = plan->buffer_mib * MIB;
+    if (plan->extra_bytes > buffer_bytes && buffer_bytes + SIDE_BUFFERS + MIB < plan->headroom_bytes / 2 &&
+        !given->force)
+        return fail_with(
+            refusal, OUTCOME_REFUSED,
+            "its runtime would hold about %s of events, and may be given a buffer of only %s; try --force, "
+            "which may lose the snapshot but not the service",
+            format_size(plan->extra_bytes).text, format_size(buffer_bytes).text);
     if (buffer_bytes < SMALLEST_BUFFER || (plan->extra_bytes > buffer_bytes && !given->force))
         return fail_with(
             refusal, OUTCOME_REFUSED,
             "it would need about %s of extra memory, and only half of its headroom of %s may be used; "
             "%s%s",
-            format_size(MAX(plan->extra_bytes, SMALLEST_BUFFER)).text, format_size(plan->headroom_bytes).text,
+            format_size(MAX(plan->extra_bytes, SMALLEST_BUFFER) + SIDE_BUFFERS).text,
+            format_size(plan->headroom_bytes).text,
             given->headroom.limit_bytes ? "raise its memory limit" : "free some memory on the host",
             buffer_bytes < SMALLEST_BUFFER
                 ? ""
@@ -142,9 +158,10 @@ bool plan_collection(const struct circumstances *given, struct plan *plan, struc
 {
     struct heap_estimate heap = estimate_heap(given);
     int64_t headroom = MAX(given->headroom.free_bytes - (given->headroom.shared_with_self ? WORKER_BASE : 0), 0);
-    int64_t buffer_bytes = MIN(headroom / 2, given->anonymous_bytes ? LARGEST_BUFFER : UNSEEN_TARGET_BUFFER);
+    int64_t buffer_bytes =
+        MIN(MAX(headroom / 2 - SIDE_BUFFERS, 0), given->is_limit_unknown ? UNSEEN_TARGET_BUFFER : LARGEST_BUFFER);
     enum recipe recipe = choose_recipe(given, buffer_bytes);
-    if (recipe == RECIPE_SINGLE && given->runtime_major >= 5)
+    if (recipe == RECIPE_SINGLE && given->runtime_major >= 5 && !given->walks_every_collection)
         buffer_bytes = MIN(buffer_bytes, MODEST_BUFFER);
     *plan = (struct plan){
         .recipe = recipe,

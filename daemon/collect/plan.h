@@ -16,7 +16,7 @@ enum recipe {
 /* An earlier snapshot of the same process. */
 struct precedent {
     enum recipe recipe;
-    int64_t objects, references, bytes, anonymous_bytes, extra_bytes;
+    int64_t objects, references, bytes, anonymous_bytes;
     int walks;
     double walk_ms, pause_ms;
 };
@@ -24,8 +24,10 @@ struct precedent {
 struct circumstances {
     int runtime_major;
     bool is_busy;
-    int64_t anonymous_bytes; /* 0 for a process that we cannot see */
+    bool walks_every_collection; /* as NativeAOT does, for as long as a session asks for walks */
+    int64_t anonymous_bytes;     /* 0 if unknown */
     struct headroom headroom;
+    bool is_limit_unknown;                        /* its cgroup is out of sight, so the headroom is only the host's */
     struct precedent precedents[MOST_PRECEDENTS]; /* newest first */
     size_t precedent_count;
     int64_t worker_allowance_bytes, free_disk_bytes;

@@ -5,6 +5,10 @@
 #include "daemon/collect/collection.h"
 #include "daemon/server.h"
 
+/* No real heap takes this long, and one user's frozen process must not keep another user waiting for ever. */
+#define LONGEST_TURN_MS (5 * 60 * 1000)
+#define TURN_POLL_MS 1000
+
 struct ticket {
     TAILQ_ENTRY(ticket) siblings;
     struct target *target;
@@ -19,6 +23,7 @@ static struct {
     struct target *target; /* NULL when nothing runs */
     json_t *options;
     char *progress;
+    struct event *turn_timer;
 } running;
 
 static void tell(const struct ticket *ticket, const char *text)
@@ -72,7 +77,7 @@ static void serve_if_same(struct ticket *ticket)
         json_bool_at(given, "types_only") > json_bool_at(wanted, "types_only") ||
         json_bool_at(wanted, "generations") > json_bool_at(given, "generations") ||
         json_bool_at(wanted, "force") > json_bool_at(given, "force") || !agree_on(given, wanted, "max_pause") ||
-        !agree_on(given, wanted, "timeout") ||
+        !agree_on(given, wanted, "timeout") || !agree_on(given, wanted, "memory_limit") ||
         (json_has(wanted, "label") && json_has(given, "label") && !agree_on(given, wanted, "label")))
         return;
     if (json_has(wanted, "label"))
@@ -103,8 +108,35 @@ static void on_answered(json_t *snapshot, const struct error *error)
 
 static void start_next(void);
 
+static void on_turn_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    timer_start(running.turn_timer, TURN_POLL_MS);
+    const struct ticket *ticket = TAILQ_FIRST(&tickets);
+    while (ticket && ticket->target->process.uid == running.target->process.uid)
+        ticket = TAILQ_NEXT(ticket, siblings);
+    if (ticket)
+        collection_cancel(&(struct error){OUTCOME_FAILED, "it took minutes, and another user's collection is waiting"});
+}
+
+/* Users take turns, however many requests one of them has made. */
+static void send_to_the_back(uid_t uid)
+{
+    TAILQ_HEAD(, ticket) moved = TAILQ_HEAD_INITIALIZER(moved);
+    for (struct ticket *ticket = TAILQ_FIRST(&tickets), *next; ticket; ticket = next) {
+        next = TAILQ_NEXT(ticket, siblings);
+        if (ticket->target->process.uid == uid) {
+            TAILQ_REMOVE(&tickets, ticket, siblings);
+            TAILQ_INSERT_TAIL(&moved, ticket, siblings);
+        }
+    }
+    TAILQ_CONCAT(&tickets, &moved, siblings);
+}
+
 static void on_over(void)
 {
+    send_to_the_back(running.target->process.uid);
+    event_clear(&running.turn_timer);
     target_release(running.target);
     json_decref(running.options);
     running.target = NULL;
@@ -119,6 +151,8 @@ static void start_next(void)
         return;
     running.target = target_retain(ticket->target);
     running.options = json_deep_copy(ticket->options);
+    running.turn_timer = timer_new(on_turn_timer, NULL);
+    timer_start(running.turn_timer, LONGEST_TURN_MS);
     on_progress("predicting the pause");
     collection_start(running.target, running.options, (struct collection_handler){on_progress, on_answered, on_over});
     TAILQ_FOREACH(ticket, &tickets, siblings)

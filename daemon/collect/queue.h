@@ -1,7 +1,7 @@
 /* Collections take turns, so that the host walks one heap at a time. Requests for one process share a snapshot.
  *
- * Options are a JSON object, whose members are all optional: "label", "types_only", "generations", "force", and
- * "max_pause" and "timeout" in milliseconds. */
+ * Options are a JSON object, whose members are all optional: "label", "types_only", "generations", "force",
+ * "memory_limit" in bytes, and "max_pause" and "timeout" in milliseconds. */
 #pragma once
 
 #include "daemon/offload.h"

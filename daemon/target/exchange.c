@@ -3,18 +3,21 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/units.h"
 #include "daemon/server.h"
 
 #define RECONNECT_MS 3
+/* A runtime dials again within half a second, unless it has exited or the port's file has gone. */
+#define CONNECT_DEADLINE_MS 5000
 
 struct exchange {
     struct target *target;
     struct buffer command, reply;
     int fd;
     struct event *connect_timer, *readable, *deadline;
-    double deadline_ms;
+    double deadline_ms, started_ms;
     exchange_handler *replied;
     void *context;
 };
@@ -77,7 +80,7 @@ static void on_connect_timer(evutil_socket_t fd, short what, void *context)
         write_all(exchange->fd, exchange->command.items, exchange->command.count);
         exchange->readable = must(event_new(server.loop, exchange->fd, EV_READ | EV_PERSIST, on_readable, exchange));
         event_add(exchange->readable, NULL);
-    } else if (errno == EAGAIN) {
+    } else if (errno == EAGAIN && monotonic_ms() - exchange->started_ms < CONNECT_DEADLINE_MS) {
         timer_start(exchange->connect_timer, RECONNECT_MS);
     } else {
         finish(exchange, (struct exchange_reply){.error = &error});
@@ -105,6 +108,7 @@ struct exchange *exchange_start(struct target *target, struct buffer *command, d
                                   .connect_timer = timer_new(on_connect_timer, exchange),
                                   .deadline = timer_new(on_deadline, exchange),
                                   .deadline_ms = deadline_ms,
+                                  .started_ms = monotonic_ms(),
                                   .replied = replied,
                                   .context = context};
     *command = (struct buffer){0};

@@ -82,6 +82,20 @@ static enum finding explain_missing_socket(const struct target *target, const ch
     return NO_SOCKET;
 }
 
+/* Root in a container may not look into another user's process, yet usually shares its /tmp. */
+static enum finding inspect_our_own_folder(struct target *target, const char *name, struct error *why)
+{
+    const char *path = environment_value("TMPDIR");
+    int folder = open(path ? path : "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (!faccessat(folder, name, W_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW))
+        target->socket_file = open_socket_file(folder, name);
+    close_fd(&folder);
+    error_set(why, OUTCOME_FAILED, "permission denied: %s",
+              geteuid() ? "run gcdump-cli as its user or as root"
+                        : "root lacks CAP_SYS_PTRACE here; run as its user, or use --diagnostic-port");
+    return target->socket_file >= 0 ? FOUND : NEEDS_RIGHTS;
+}
+
 static enum finding inspect_temporary_folder(struct target *target, const char *path, struct error *why)
 {
     struct process *process = &target->process;
@@ -98,12 +112,15 @@ static enum finding inspect_temporary_folder(struct target *target, const char *
         close_fd(&folder);
         return FOUND;
     }
-    if (errno == EACCES) {
-        error_set(why, OUTCOME_FAILED, "permission denied: the daemon may not look into it; run gcdump-cli as root");
-        finding = NEEDS_RIGHTS;
+    int reason = errno;
+    if (reason == EACCES) {
+        finding = inspect_our_own_folder(target, name, why);
     } else if (!process_has_runtime_threads(target->folder) && !process_maps_runtime(target->folder, process)) {
         error_set(why, OUTCOME_FAILED, "it is not a .NET process; gcdump-cli ps lists those that are");
         finding = NOT_DOTNET;
+    } else if (reason == ENOSYS) {
+        error_set(why, OUTCOME_FAILED, "its files cannot be opened safely before Linux 5.6; use --diagnostic-port");
+        finding = NO_SOCKET;
     } else if ((target->socket_file = search_for_socket(folder, process, prefix, &saw_stale)) < 0) {
         finding = explain_missing_socket(target, path, saw_stale, why);
     }

@@ -187,6 +187,12 @@ int port_take_connection(struct port *port, const uint8_t *cookie, uid_t uid)
     return -1;
 }
 
+/* Not before the exit, as the last sessions may be stopped through it. */
+static void close_daemon_port(void)
+{
+    listener_free(daemon_port.listener);
+}
+
 /* It stays open to the last, as sessions are stopped through it. The next daemon replaces the file. */
 static bool open_daemon_port(struct error *error)
 {
@@ -196,6 +202,7 @@ static bool open_daemon_port(struct error *error)
                                 : xasprintf("%s." RUNTIMES_SOCKET_NAME, server.socket_path);
     daemon_port.listener = listener_bind(path, on_dialled, error);
     free(path);
+    atexit(close_daemon_port);
     return daemon_port.listener;
 }
 

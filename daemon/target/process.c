@@ -1,7 +1,9 @@
 #include "daemon/target/process.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -17,6 +19,7 @@
 #define LONGEST_NAME 255
 #define CONTAINER_ID_LENGTH 64
 #define THREADS_LOOKED_AT 12
+#define MOST_OPEN_TRIES 8
 #define SHARED_RUNTIME_FOLDER "/Microsoft.NETCore.App/"
 #define RUNTIME_LIBRARY "/libcoreclr.so"
 
@@ -204,16 +207,30 @@ char *process_getenv(int folder, const char *name)
     return value;
 }
 
+/* The kernel spells both links from the same top, which is above the process's root if it is in a chroot. */
+static char *path_from_root(int folder, const char *path)
+{
+    char root[PATH_MAX] = "", cwd[PATH_MAX] = "";
+    if (*path == '/' || readlinkat(folder, "root", root, sizeof root - 1) < 0 ||
+        readlinkat(folder, "cwd", cwd, sizeof cwd - 1) < 0)
+        return xstrdup(path);
+    return xasprintf("%s/%s", text_starts_with(cwd, root) ? cwd + strlen(root) : cwd, path);
+}
+
 int process_open_path(int folder, const char *path, int flags)
 {
-    bool is_absolute = *path == '/';
-    int start = openat(folder, is_absolute ? "root" : "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (start < 0)
+    int root = openat(folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0)
         return -1;
-    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC),
-                           .resolve = RESOLVE_NO_MAGICLINKS | (is_absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH)};
-    int fd = (int)syscall(SYS_openat2, start, path, &how, sizeof how);
-    close_fd(&start);
+    char *whole = path_from_root(folder, path);
+    struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC), .resolve = RESOLVE_NO_MAGICLINKS | RESOLVE_IN_ROOT};
+    int fd, tries = 0;
+    /* A mount or a rename anywhere on the host makes a path with ".." fail for the moment. */
+    do
+        fd = (int)syscall(SYS_openat2, root, whole, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN && ++tries < MOST_OPEN_TRIES);
+    free(whole);
+    close_fd(&root);
     return fd;
 }
 

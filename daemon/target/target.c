@@ -96,7 +96,7 @@ int target_connect(const struct target *target, struct error *error)
 {
     if (target->socket_file < 0) {
         int fd = port_take_connection(target->port, target->cookie, target->process.uid);
-        error_set(error, OUTCOME_FAILED, "it has hung up, and may have exited");
+        error_set(error, OUTCOME_FAILED, "it has stopped dialling the diagnostic port, and may have exited");
         return fd;
     }
     int fd = unix_connect_file(target->socket_file, SOCK_NONBLOCK), reason = errno;
