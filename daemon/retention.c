@@ -72,7 +72,7 @@ static void on_pruned(void *context, json_t *result, const struct error *error)
     store_write_tidy(NULL, NULL);
     bool is_stuck = json_int_at(result, "bytes_after") > limit_bytes && !json_int_at(result, "awaiting_analysis");
     if (is_stuck && !was_stuck)
-        log_event(LOG_WARNING, "the store is over its limit of %s, and holds only what is pinned, labelled or newest",
+        log_event(LOG_WARNING, "the store is over its limit of %s, filled by its pinned, labelled and newest snapshots",
                   format_size(limit_bytes).text);
     was_stuck = is_stuck;
 }

@@ -39,7 +39,10 @@ static void put_scdoc(const char *text)
             text += strspn(text, " ");
             fputs("\n\t", stdout);
         }
-        if (strchr("\\*_", *text) || (starts_line && strchr("#-.;[]|:`'+", *text)))
+        /* scdoc would pass these to roff as a request, even escaped. Empty bold text moves them off the margin. */
+        if (starts_line && strchr(".'", *text))
+            fputs("**", stdout);
+        else if (strchr("\\*_", *text) || (starts_line && strchr("#-;[]|:`+", *text)))
             putchar('\\');
         putchar(*text);
     }

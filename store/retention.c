@@ -1,6 +1,7 @@
 #include "store/retention.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "store/recordings.h"
 #include "store/snapshots.h"
@@ -30,7 +31,7 @@ struct item {
 
 struct pruning {
     struct store *store;
-    int64_t limit_bytes, used_bytes, now_ms, awaiting_analysis;
+    int64_t limit_bytes, summary_share_bytes, used_bytes, now_ms, awaiting_analysis;
     ARRAY(struct item) items;
     json_t *removed;
 };
@@ -41,9 +42,9 @@ static int64_t used_bytes(struct store *store)
            store_integer(store, "PRAGMA page_size");
 }
 
-static bool is_over_limit(const struct pruning *pruning)
+static bool is_over(const struct pruning *pruning, int64_t limit_bytes)
 {
-    return pruning->used_bytes > pruning->limit_bytes && !pruning->store->failed;
+    return pruning->used_bytes > limit_bytes && !pruning->store->failed;
 }
 
 /* By process, and then by time. */
@@ -129,11 +130,20 @@ static void chain_neighbours(struct pruning *pruning, enum portion portion, size
     }
 }
 
+/* Summaries are small and cannot be had again, so however large the graphs that must stay, they keep their share. */
+static int64_t limit_for_summaries(const struct pruning *pruning)
+{
+    int64_t others = store_integer(pruning->store, "SELECT (SELECT total(length(bytes)) FROM chunk)"
+                                                   " + (SELECT total(length(bytes)) FROM recording_chunk)");
+    return MAX(pruning->limit_bytes, others + pruning->summary_share_bytes);
+}
+
 static void thin(struct pruning *pruning, enum portion portion, size_t fewest_left)
 {
     size_t *process_counts = xcalloc(pruning->items.count + 1, sizeof *process_counts);
     chain_neighbours(pruning, portion, process_counts);
-    while (is_over_limit(pruning)) {
+    int64_t limit_bytes = portion == SNAPSHOT ? limit_for_summaries(pruning) : pruning->limit_bytes;
+    while (is_over(pruning, limit_bytes)) {
         struct item *cheapest = NULL;
         double least_loss = INFINITY;
         ARRAY_EACH(item, &pruning->items) {
@@ -171,18 +181,19 @@ static void remove_longest_unused(struct pruning *pruning)
     load_recordings(pruning);
     ARRAY_SORT(&pruning->items, compare_use);
     ARRAY_EACH(item, &pruning->items)
-        if (is_over_limit(pruning) && !item->is_protected && (item->has_graph || item->is_recording))
+        if (is_over(pruning, pruning->limit_bytes) && !item->is_protected && (item->has_graph || item->is_recording))
             remove_portion(pruning, item, item->is_recording ? RECORDING : GRAPH);
+    int64_t limit_bytes = limit_for_summaries(pruning);
     ARRAY_EACH(item, &pruning->items)
-        if (is_over_limit(pruning) && !item->is_protected && !item->is_gone)
+        if (is_over(pruning, limit_bytes) && !item->is_protected && !item->is_gone)
             remove_portion(pruning, item, SNAPSHOT);
 }
 
 json_t *retention_prune(struct store *store, int64_t limit_bytes, int64_t now_ms, bool is_dry_run)
 {
     int64_t bytes_before = used_bytes(store);
-    struct pruning pruning = {store, limit_bytes, bytes_before, now_ms, .removed = json_array()};
-    if (is_over_limit(&pruning)) {
+    struct pruning pruning = {store, limit_bytes, limit_bytes / 4, bytes_before, now_ms, .removed = json_array()};
+    if (is_over(&pruning, pruning.limit_bytes)) {
         store_run(store, "SAVEPOINT pruning");
         load_snapshots(&pruning);
         thin(&pruning, GRAPH, 0);
@@ -192,7 +203,7 @@ json_t *retention_prune(struct store *store, int64_t limit_bytes, int64_t now_ms
             "SELECT sum(length(bytes)) FROM chunk WHERE snapshot IN (SELECT id FROM snapshot s WHERE NOT published"
             " OR id < 0 OR " SQL_AWAITS_ANALYSIS " AND NOT " SQL_IS_PROTECTED ")");
         thin(&pruning, SNAPSHOT, FEWEST_THINNED_SNAPSHOTS);
-        if (is_over_limit(&pruning))
+        if (is_over(&pruning, pruning.limit_bytes))
             remove_longest_unused(&pruning);
         if (is_dry_run)
             store_run(store, "ROLLBACK TO pruning");

@@ -3,6 +3,7 @@
  *  2. Those snapshots themselves, thinned in the same way, while a process has more than FEWEST_THINNED_SNAPSHOTS.
  *  3. The remaining graphs and the finished recordings, the longest unused first.
  *  4. The remaining snapshots, in that order too.
+ * Snapshots go, in 2 and 4, only while the summaries take more than a quarter of the limit.
  * Never touched: pinned and labelled snapshots, graphs that await their analysis, and the newest snapshot of all. */
 #pragma once
 

@@ -24,7 +24,7 @@ static void print_pruned(const struct invocation *invocation, const json_t *resu
     if (after > json_int_at(result, "limit_bytes"))
         puts(json_int_at(result, "awaiting_analysis")
                  ? "Some graphs await their analysis, and can go once that is done."
-                 : "What is left is pinned, labelled or the newest snapshot; rm removes those.");
+                 : "What is left is summaries and the pinned, labelled and newest snapshots; rm removes those.");
 }
 
 static const struct cli_option prune_options[] = {

@@ -53,7 +53,7 @@ def test_install_keeps_to_its_prefix(made):
 
 
 def test_lintian_finds_no_error(made):
-    output("lintian", "--fail-on", "error", made / "gcdumpd.deb")
+    assert "groff" not in output("lintian", "--fail-on", "error", made / "gcdumpd.deb")
     version = output("dpkg-deb", "--field", made / "gcdumpd.deb", "Version")
     assert output(made / "unpacked/usr/bin/gcdumpd", "--version") == f"gcdumpd {version}"
 

@@ -105,6 +105,16 @@ static void what_is_protected_outlasts_any_limit(void **state)
     assert_int_equal(retention_protected_bytes(store), 2 * (GRAPH_BYTES + 8192));
 }
 
+static void a_graph_larger_than_the_limit_spares_the_history(void **state)
+{
+    struct store *store = *state;
+    add_series(store, 1, 40, NOW);
+    store_script(store, "UPDATE chunk SET bytes = zeroblob(5 << 20) WHERE snapshot = 40");
+    prune(store, 4 * MIB);
+    assert_int_equal(COUNT_WHERE(store, "1"), 40);
+    assert_int_equal(COUNT_WHERE(store, "graph_bytes"), 1);
+}
+
 static void a_backlog_of_analyses_costs_no_summary(void **state)
 {
     struct store *store = *state;
@@ -139,6 +149,7 @@ int main(void)
         STORE_TEST(summaries_are_thinned_before_the_first_graph_goes),
         STORE_TEST(then_the_longest_unused_goes),
         STORE_TEST(what_is_protected_outlasts_any_limit),
+        STORE_TEST(a_graph_larger_than_the_limit_spares_the_history),
         STORE_TEST(a_backlog_of_analyses_costs_no_summary),
         STORE_TEST(a_dry_run_foretells_the_real_one),
     };
