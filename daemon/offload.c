@@ -1,5 +1,7 @@
 #include "daemon/offload.h"
 
+#include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -10,6 +12,7 @@
 #include "store/snapshots.h"
 
 #define MOST_THREADS_A_POOL 4
+#define CACHE_LIFE_S 3
 
 struct task {
     STAILQ_ENTRY(task) link;
@@ -28,6 +31,7 @@ STAILQ_HEAD(tasks, task);
 struct pool_thread {
     struct pool *pool;
     struct store *store;
+    bool has_cache;
 };
 
 /* Threads start when they are first needed. */
@@ -66,21 +70,48 @@ static bool perform(struct pool_thread *thread, struct task *task)
     return store_end(thread->store, &task->error);
 }
 
+/* Connections are most of an idle daemon's memory. A reader is opened again when it is needed. */
+static void drop_cache(struct pool_thread *thread)
+{
+    thread->has_cache = false;
+    if (thread->pool == &writing) {
+        sqlite3_db_release_memory(thread->store->db);
+    } else {
+        store_close(thread->store);
+        thread->store = NULL;
+    }
+    malloc_trim(0);
+}
+
+/* With the lock held. */
+static void await_task(struct pool_thread *thread)
+{
+    struct pool *pool = thread->pool;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += CACHE_LIFE_S;
+    while (STAILQ_EMPTY(&pool->waiting)) {
+        if (!thread->has_cache) {
+            pthread_cond_wait(&pool->wake, &lock);
+        } else if (pthread_cond_clockwait(&pool->wake, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT) {
+            drop_cache(thread);
+        }
+    }
+}
+
 static void *run_thread(void *context)
 {
     struct pool_thread *thread = context;
     struct pool *pool = thread->pool;
     pthread_mutex_lock(&lock);
     for (;;) {
+        await_task(thread);
         struct task *task = STAILQ_FIRST(&pool->waiting);
-        if (!task) {
-            pthread_cond_wait(&pool->wake, &lock);
-            continue;
-        }
         STAILQ_REMOVE_HEAD(&pool->waiting, link);
         pthread_mutex_unlock(&lock);
         task->succeeded = perform(thread, task);
         pthread_mutex_lock(&lock);
+        thread->has_cache = thread->store;
         pool->unfinished--;
         STAILQ_INSERT_TAIL(&finished, task, link);
         eventfd_write(finished_signal, 1);
@@ -177,6 +208,7 @@ void offload_close(void)
 {
     if (unreported)
         return;
+    pthread_mutex_lock(&lock); /* for good: no thread may touch its store again */
     for (unsigned i = 0; i < reading.thread_count; i++)
         store_close(reading.threads[i].store);
     store_close(writing.threads[0].store);

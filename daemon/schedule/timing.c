@@ -9,6 +9,8 @@
 /* The last safe moment is when a collection would be refused with this share of the present headroom. */
 #define HEADROOM_MARGIN 0.75
 #define MOST_JITTER_NEAR_LIMIT_MS 5000.0
+/* A runtime takes this long to start. */
+#define SHORTEST_WARM_UP_MS 500.0
 #define SHORTEST_BACK_OFF_MS 30000.0
 #define LONGEST_BACK_OFF_MS (6 * 3600000.0)
 
@@ -75,7 +77,7 @@ struct timing rule_timing(const struct rule *rule, const struct observation *see
     /* Replicas that fell due while their daemons were down get their jitter too. */
     timing.due_ms = fmax(timing.due_ms, seen->watched_since_ms);
 
-    hold_until(&timing, HOLD_WARM_UP, seen->started_ms + (double)rule->warm_up_ms);
+    hold_until(&timing, HOLD_WARM_UP, seen->started_ms + fmax((double)rule->warm_up_ms, SHORTEST_WARM_UP_MS));
     if (history->attempted_ms > 0) {
         hold_until(&timing, HOLD_COOLDOWN, history->attempted_ms + (double)rule->cooldown_ms);
         hold_until(&timing, HOLD_PAUSE_BUDGET, history->attempted_ms + history->owed_pause_ms / rule->pause_budget);

@@ -58,6 +58,7 @@ def bench_soak(scratch: Path) -> None:
             with App(command) as app:
                 app.say("orders", 2000)
                 while max((row["id"] for row in cli.json("list", "--top", 1)), default=0) < count:
+                    assert not cli.json("status")["rules"][0].get("failures"), cli.run("status").stdout
                     time.sleep(0.5)
             wait_until(lambda: not cli.json("status")["jobs"], 600)
             time.sleep(5)
