@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,6 +38,18 @@ static void rotate_log_file(void)
     free(older);
 }
 
+/* The variable is inherited by programs whose standard error goes elsewhere, so it names the stream that it means. */
+bool log_goes_to_journal(void)
+{
+    const char *journal = getenv("JOURNAL_STREAM");
+    struct stat stream;
+    if (!journal || fstat(STDERR_FILENO, &stream) < 0)
+        return false;
+    char identity[48];
+    snprintf(identity, sizeof identity, "%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
+    return !strcmp(journal, identity);
+}
+
 void log_event(int priority, const char *format, ...)
 {
     char text[sizeof(struct error) + 256];
@@ -47,7 +60,7 @@ void log_event(int priority, const char *format, ...)
 
     char prefix[32];
     time_t now = time(NULL);
-    if (!log_path && getenv("JOURNAL_STREAM"))
+    if (log_goes_to_journal())
         snprintf(prefix, sizeof prefix, "<%d>", priority);
     else
         strftime(prefix, sizeof prefix, "%FT%TZ ", gmtime_r(&now, &(struct tm){0}));

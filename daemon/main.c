@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "daemon/config/current.h"
+#include "daemon/log.h"
 #include "daemon/offload.h"
 #include "daemon/privileges.h"
 #include "daemon/server.h"
@@ -180,7 +181,10 @@ int main(int argc, char **argv)
     if (run(argc, argv, &error))
         return OUTCOME_DONE;
     char *message = text_printable(error.message);
-    fprintf(stderr, "gcdumpd: %s\n", message);
+    if (log_goes_to_journal())
+        log_event(LOG_ERR, "%s", error.message);
+    else
+        fprintf(stderr, "gcdumpd: %s\n", message);
     free(message);
     return (int)error.outcome;
 }

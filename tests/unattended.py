@@ -33,7 +33,7 @@ def configure(cli: Cli, text: str) -> None:
     status = cli.json("status")
     write_config(cli, text)
     os.kill(status["pid"], signal.SIGHUP)
-    wait_until(lambda: cli.json("status")["config"] != status["config"])
+    wait_until(lambda: bool(cli.json("status")["config"] != status["config"]))
 
 
 def free_port() -> int:

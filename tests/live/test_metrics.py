@@ -1,5 +1,6 @@
 """/metrics, as Prometheus reads it."""
 import json
+import socket
 import subprocess
 import urllib.error
 import urllib.parse
@@ -41,6 +42,25 @@ def test_the_endpoint_is_opt_in_and_follows_a_reload(cli):
     assert samples(port)["gcdumpd_config_valid"] == 0
     configure(cli, "")
     assert "metrics" not in cli.json("status")
+
+
+def test_scrapers_that_hang_up_or_talk_nonsense_do_no_harm(cli):
+    port = serve(cli)
+    daemon = cli.daemon_pid()
+    for request in [b"GET /metrics HTTP/1.1\r\n\r\n", b"HEAD /metrics HTTP/1.0\r\n\r\n", b"\xff\r\n", b"GET /me"] * 20:
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            connection.sendall(request)
+    assert samples(port)["gcdumpd_store_snapshots"] == 0 and cli.daemon_pid() == daemon
+
+
+def test_a_port_in_use_is_named_and_a_reload_keeps_the_old_one(cli):
+    port = serve(cli)
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = other.getsockname()[1]
+        configure(cli, f"[metrics]\nlisten = {taken}\n")
+        assert "gcdumpd_store_bytes" in samples(port)
+        cli.run("shutdown")
+        assert f"cannot serve metrics on 127.0.0.1:{taken}: Address already in use" in cli.error("status")
 
 
 def test_figures_match_the_store_and_cardinality_is_bounded(cli, start_app):

@@ -20,8 +20,8 @@ static void files_as_people_save_them_read_the_same(void **state)
         "\xef\xbb\xbf[rule shop]\r\nname = Shop.Api\r\nevery = 15m\r\nnear_limit = 80%\r\n[store]\r\nlimit = 2G",
         "[rule shop]\rname = Shop.Api\revery = 900\rnear_limit = 80%\r[store]\rlimit = 2048M\r",
         "[STORE]\nLimit=2 gib\n[ Rule shop ]\nNAME=Shop.Api\nEvery: 15 MIN\nNear-Limit = 80 %\n",
-        "# it's ours\n[rule \"shop\"] ; why\n  name = \"Shop.Api\" # main\n\tevery = '15 min' ; often\n\n"
-        "  ; near_limit = 1%\n  near limit = 80.0%\t\n[store]#x\nlimit = 2GB  \n",
+        ("# it's ours\n[rule \"shop\"] ; why\n  name = \"Shop.Api\" # main\n\tevery = '15 min' ; often\n\n"
+         "  ; near_limit = 1%\n  near limit = 80.0%\t\n[store]#x\nlimit = 2GB  \n"),
         "[rule:shop]\nname = Shop.Api\nevery = 15 minutes\nnear_limit = 80%\n[store]\nlimit = 2G\n[metrics]\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
