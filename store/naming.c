@@ -43,9 +43,12 @@ static int64_t latest_of_only_app(struct store *store, const json_t *filter)
                         json_string_at(apps, "names"));
     json_decref(apps);
     int64_t id = latest(store, filter, 0);
-    if (!id)
-        store_fail(store, "there are no %ssnapshots in %s; take one with gcdump-cli collect",
-                   latest(store, NULL, 0) ? "such " : "", store_path(store));
+    if (id)
+        return id;
+    if (latest(store, NULL, 0))
+        store_fail(store, "there are no snapshots of that process in %s; gcdump-cli list shows those that there are",
+                   store_path(store));
+    store_fail(store, "there are no snapshots in %s; take one with gcdump-cli collect", store_path(store));
     return id;
 }
 

@@ -1,4 +1,5 @@
 /* Chooses the life to judge, waits for the analyses that it lacks, and then asks for the verdict. */
+#include "base/text.h"
 #include "daemon/command.h"
 #include "daemon/leaks/analyser.h"
 #include "daemon/leaks/verdict.h"
@@ -17,7 +18,8 @@ static json_t *give_verdict(struct store *reader, void *context)
     json_decref(filter);
     if (!result)
         return NULL;
-    json_object_set_new(result, "newer_process", choice.is_other_life ? snapshot_json(reader, choice.newest) : json_null());
+    json_object_set_new(result, "newer_process",
+                        choice.is_other_life ? snapshot_json(reader, choice.newest) : json_null());
     struct error why;
     ARRAY_EACH(snapshot, &request->snapshots)
         if (!analysis_exists(reader, *snapshot, &why))
@@ -56,7 +58,11 @@ static void on_unanalysed_found(void *request, json_t *result, const struct erro
 
 static void run_leaks(struct request *request)
 {
-    store_read(request->caller, find_unanalysed, on_unanalysed_found, request);
+    const char *name = json_string_or(json_object_get(request->arguments, "target"), "name", "");
+    if (text_matches("*.gcdump", name) || text_matches("*.nettrace", name))
+        request_fail(request, "leaks judges stored snapshots; import each file first, or give this one to holders");
+    else
+        store_read(request->caller, find_unanalysed, on_unanalysed_found, request);
 }
 
 static const struct command leaks_command = {.name = "leaks", .access = EVERYONE_THEIR_OWN, .run = run_leaks};

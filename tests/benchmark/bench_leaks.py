@@ -80,15 +80,30 @@ def bench_powershell(scratch: Path) -> None:
         measure_analysis("PowerShell", cli, App([POWERSHELL, "-NoProfile", "-Command", script]), False)
 
 
+def repeat_snapshots(cli: Cli, times: int) -> None:
+    """Stores each snapshot's summary again that many times, a millisecond earlier each."""
+    cli.run("shutdown")
+    with open_store(cli) as store:
+        [originals] = store.execute("SELECT max(id) FROM snapshot").fetchone()
+        for copy in range(1, times + 1):
+            store.execute("INSERT INTO snapshot (id, uid, process, published, time_ms, bytes, anonymous_bytes)"
+                          " SELECT id + ?1 * ?2, uid, process, 1, time_ms - ?1, bytes, anonymous_bytes FROM snapshot"
+                          " WHERE id <= ?2", (copy, originals))
+            store.execute("INSERT INTO analysis (snapshot, routes) SELECT snapshot + ?1 * ?2, routes FROM analysis"
+                          " WHERE snapshot <= ?2", (copy, originals))
+
+
 def bench_series(scratch: Path) -> None:
-    """Real snapshots of a web service, whose summaries have the most routes that are kept."""
+    """A web service's summaries have the most routes that are kept."""
     with Cli(scratch / "store") as cli, App(app_command("WebApp")) as app:
-        for _ in range(500):
-            app.say("leak", 4)
+        for _ in range(50):
+            app.say("leak", 40)
             cli.run("collect", app.pid, "--force")
-        verdict = cli.json("leaks")
-        assert (verdict["snapshots"], verdict["suspects"][0]["holder"]) == (500, "Web.PriceFeed.Changed")
-        show_latency("`leaks` over 500 snapshots", cli, 200, "leaks")
+        cli.run("leaks")
         with open_store(cli) as store:
             [size] = store.execute("SELECT sum(pgsize) FROM dbstat WHERE name IN ('analysis', 'holder')").fetchone()
-        show("Stored analysis of the web service", f"{size / 500 / 1024:.0f} KiB a snapshot")
+        show("Stored analysis of a web service", f"{size / 50 / 1024:.0f} KiB a snapshot")
+        repeat_snapshots(cli, 9)
+        verdict = cli.json("leaks")
+        assert (verdict["snapshots"], verdict["suspects"][0]["holder"]) == (500, "Web.PriceFeed.Changed")
+        show_latency("`leaks` over 500 snapshots (50 of that service, ten times each)", cli, 200, "leaks")

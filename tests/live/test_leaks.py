@@ -1,10 +1,11 @@
 """Verdicts on planted leaks and healthy workloads."""
 import contextlib
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import MIB
+from harness import APPS, MIB, App, Cli, app_command, dotnet_host
 
 # The command of LeakApp, and the holder, the type and the pattern that the verdict must name.
 PLANTED = {
@@ -52,9 +53,24 @@ def leaky(start_app):
     return start_app(name="LeakApp")
 
 
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """The verdict on each leak, in a process of its own. A collection mostly waits, so several run at once."""
+    if not dotnet_host() or not (APPS / "LeakApp").is_dir():
+        pytest.skip("needs the .NET SDK to build LeakApp")
+    folder = tmp_path_factory.mktemp("planted")
+
+    def judge(leak):
+        with Cli(folder / leak) as cli, App(app_command("LeakApp")) as app:
+            return watch(cli, app, "churn 2000", f"{leak} 1000")
+
+    with ThreadPoolExecutor(4) as pool:
+        return {leak: pool.submit(judge, leak) for leak in PLANTED}
+
+
 @pytest.mark.parametrize("leak", PLANTED)
-def test_the_planted_holder_is_the_only_suspect(cli, leaky, leak):
-    verdict = watch(cli, leaky, "churn 2000", f"{leak} 1000")
+def test_the_planted_holder_is_the_only_suspect(planted, leak):
+    verdict = planted[leak].result()
     holder, item, pattern = PLANTED[leak]
     assert verdict["verdict"] == "leak"
     [suspect] = verdict["suspects"]
@@ -113,6 +129,8 @@ def test_one_snapshot_gives_the_largest_holders_and_no_judgement(cli, leaky):
     largest = [row["holder"] for row in verdict["largest"]]
     assert largest[:2] == ["Planted.Workloads.pages", "Planted.Leaks.PriceChanged"]
     assert "cannot be judged" in cli.run("leaks", "leakapp", "--fail").stdout
+    assert "no snapshots of that process" in cli.error("leaks", "OtherApp")
+    assert "import each file" in cli.error("leaks", "heap.gcdump")
 
 
 def test_the_verdict_outlives_the_graphs_and_the_process(cli, start_app):

@@ -21,11 +21,10 @@ static const char *const TYPES[] = {"A",
 static struct graph *random_graph(struct sketch *sketch)
 {
     uint32_t count = 1 + (uint32_t)random_below(MOST), reach = 1 + (uint32_t)random_below(random_below(2) ? 3 : count);
-    uint32_t place[MOST];
+    uint32_t place[MOST] = {0};
     for (uint32_t object = 0; object < count; object++) {
         sketch_object(sketch, TYPES[random_below(COUNT_OF(TYPES))], 24 + (uint32_t)random_below(1000));
         uint32_t other = (uint32_t)random_below(object + 1);
-        place[object] = object;
         place[object] = place[other];
         place[other] = object;
     }
