@@ -40,7 +40,7 @@ struct attempt {
     json_t *sighting;
     bool overflowed;
 
-    bool has_failed, is_decided;
+    bool has_failed, is_over_budget, is_decided;
     struct attempt_result result;
 };
 
@@ -84,9 +84,10 @@ static void check_walks(struct attempt *attempt)
     if (is_kept ? pause_ms > attempt->budget_ms && json_int_at(seen, "walks") > wasted + 2
                 : wasted && pause_ms + pause_ms / (double)wasted > attempt->budget_ms) {
         error_set(&error, OUTCOME_REFUSED,
-                  "gave up after %s of pauses, to stay near the limit of %s: its own collections kept being walked "
-                  "too; try when it allocates less, or raise --max-pause",
-                  format_duration(pause_ms).text, format_duration(attempt->plan.max_pause_ms).text);
+                  "its own collections kept being walked too, and the limit is %s; try when it allocates less, or "
+                  "raise --max-pause",
+                  format_duration(attempt->plan.max_pause_ms).text);
+        attempt->is_over_budget = true;
         set_failure(attempt, ATTEMPT_FAILED, &error);
         cut_walks_short(attempt);
     } else if (!is_kept && wasted && json_bool_at(seen, "background_gc") &&
@@ -201,7 +202,8 @@ static bool await_streaming(struct attempt *attempt)
     if (!has_waited(attempt, STREAMING_DEADLINE_MS))
         return false;
     struct error error;
-    error_set(&error, OUTCOME_FAILED, "the runtime sent no event within %s, so no walk was asked for",
+    error_set(&error, OUTCOME_FAILED,
+              "the runtime sent no event within %s, so no walk was asked for; it may be suspended in start-up",
               format_duration(STREAMING_DEADLINE_MS).text);
     set_failure(attempt, ATTEMPT_FAILED, &error);
     return true;
@@ -213,6 +215,9 @@ static bool await_calm(struct attempt *attempt, bool begins)
         return true;
     if (begins)
         attempt->collector = background_gc_watch_begin(attempt->target->folder);
+    /* The collector's threads start with its first collection. .NET 3.1 does not name them. */
+    if (!attempt->collector.threads.count && attempt->target->folder >= 0 && attempt->target->runtime_major >= 5)
+        return true;
     bool is_quiet = background_gc_quiet_ms(&attempt->collector) >= QUIET_MS;
     bool is_in_background_gc = json_bool_at(attempt->sighting, "background_gc");
     double waited_ms = monotonic_ms() - attempt->step_began_ms;
@@ -267,6 +272,10 @@ static void decide(struct attempt *attempt)
     double ended_ms = json_number_at(attempt->sighting, "heap_ended_ms");
     if (single && ended_ms > 0)
         result->pause_ms += fmax(single->stopped_ms - ended_ms, 0);
+    /* Said only now, as walks go on for a while after the cut. */
+    if (attempt->is_over_budget && result->error.outcome == OUTCOME_REFUSED)
+        error_set(&result->error, OUTCOME_REFUSED, "gave up after %s of pauses: %s",
+                  format_duration(result->pause_ms).text, result->error.message);
     attempt->is_decided = true;
     attempt->handler.decided(attempt->handler.context, result);
 }

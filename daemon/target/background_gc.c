@@ -9,6 +9,7 @@
 #include "base/io.h"
 
 #define THREAD_NAME ".NET BGC\n"
+#define THREAD_NAME_ON_5 ".NET Background\n"
 #define LONGEST_LINE 128
 
 static char *read_thread_file(const struct background_gc_watch *watch, long thread, const char *name)
@@ -29,7 +30,7 @@ struct background_gc_watch background_gc_watch_begin(int process_folder)
     for (const struct dirent *entry; (entry = readdir(threads));) {
         long thread = strtol(entry->d_name, NULL, 10);
         char *name = read_thread_file(&watch, thread, "comm");
-        if (name && !strcmp(name, THREAD_NAME))
+        if (name && (!strcmp(name, THREAD_NAME) || !strcmp(name, THREAD_NAME_ON_5)))
             ARRAY_PUSH(&watch.threads, thread);
         free(name);
     }
