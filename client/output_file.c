@@ -52,10 +52,15 @@ static bool open_temporary(struct output_file *file, mode_t mode, struct error *
     return true;
 }
 
+bool names_standard_output(const char *path)
+{
+    return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+}
+
 bool output_file_open(struct output_file *file, const char *path, struct error *error)
 {
     struct stat existing;
-    bool is_standard = !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+    bool is_standard = names_standard_output(path);
     *file = (struct output_file){.fd = -1, .replaces = !is_standard && stat(path, &existing) == 0};
     if (is_standard || (file->replaces && !S_ISREG(existing.st_mode))) {
         file->fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
@@ -67,7 +72,8 @@ bool output_file_open(struct output_file *file, const char *path, struct error *
     return open_temporary(file, file->replaces ? existing.st_mode & 0777 : new_file_mode(), error);
 }
 
-/* Only a file that takes another's place waits for the disk, as only then can a power cut lose anything. */
+/* Only a file that takes another's place waits for the disk, as only then can a power cut lose anything. A network
+ * file system may report a failed write as late as a close. */
 bool output_file_publish(struct output_file *file, struct error *error)
 {
     if (!file->destination)

@@ -10,6 +10,8 @@ struct output_file {
     bool replaces;
 };
 
+bool names_standard_output(const char *path);
+
 /* Errors give only the cause. The file must be closed even if this fails. */
 bool output_file_open(struct output_file *file, const char *path, struct error *error);
 bool output_file_publish(struct output_file *file, struct error *error);

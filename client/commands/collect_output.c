@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/export.h"
 #include "client/output.h"
+#include "client/output_file.h"
 
 static const struct cli_option output_options[] = {
     {"output", 'o', OPTION_TEXT, "FILE", "also write the snapshot to this file, or into this folder", NULL},
@@ -57,7 +58,7 @@ static bool check_output(struct invocation *invocation, json_t **result, struct 
     const char *typed = json_string_at(invocation->as_typed, "output");
     if (!typed)
         return !json_has(arguments, "format") || fail_usage(error, "--format needs -o");
-    if (!strcmp(typed, "-") || !strcmp(typed, "/dev/stdout"))
+    if (names_standard_output(typed))
         return fail_usage(error, "collect cannot write to standard output; use export -o - afterwards");
     if (json_bool_at(arguments, "all_matching") && !is_folder(typed))
         return fail_usage(error, "-o must name a folder when several snapshots are taken");

@@ -2,6 +2,7 @@
 #include "client/export.h"
 #include "base/text.h"
 #include "client/arguments.h"
+#include "client/output_file.h"
 
 static const struct cli_option export_options[] = {
     {"output", 'o', OPTION_TEXT, "FILE", "the file to write, or - for standard output", NULL},
@@ -14,8 +15,7 @@ static const struct cli_option export_options[] = {
 
 static bool writes_to_standard_output(const struct invocation *invocation)
 {
-    const char *path = json_string_or(invocation->as_typed, "output", "");
-    return !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
+    return names_standard_output(json_string_or(invocation->as_typed, "output", ""));
 }
 
 static json_t *export_to(struct invocation *invocation, const struct export_format *format, const char *path,

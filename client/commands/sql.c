@@ -89,6 +89,8 @@ static void print_sql(const struct invocation *invocation, const json_t *result)
         add_row(table, row);
     table_print(table);
     print_omitted(result, "rows");
+    if (json_bool_at(result, "has_read_incomplete"))
+        puts("Incomplete: the query read a snapshot that its writer had cut or sampled; see snapshots.complete.");
     if (!json_array_size(rows) && !json_int_at(json_object_get(result, "omitted"), "rows"))
         printf("The query gave no rows from %s.\n", json_string_or(result, "store", "the store"));
     json_decref(rows);

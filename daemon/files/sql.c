@@ -29,6 +29,7 @@ struct query {
     struct event *deadline;
     json_t *wish; /* the worker's event, while a reader is answering it */
     int answer;
+    bool has_read_incomplete;
     bool has_failed; /* meanwhile */
     struct error failure;
 };
@@ -54,6 +55,7 @@ static void end_query(struct query *query, json_t *result, const struct error *c
         error_set(&query->failure, cause->outcome, "cannot run the query: %s", cause->message);
     if (query->wish)
         return;
+    json_object_set_new(result, "has_read_incomplete", json_boolean(query->has_read_incomplete));
     json_set_text(result, "store", server.store_folder);
     request_done(query->request, result, cause ? &query->failure : NULL);
     free(query);
@@ -85,21 +87,27 @@ static void write_part(struct store *reader, const struct view *view, int64_t pa
 static json_t *answer_wish(struct store *reader, void *context)
 {
     struct query *query = context;
-    int64_t named = named_snapshot(query->request);
+    int64_t part = json_int_at(query->wish, "part"), snapshot = 0;
     if ((query->answer = memfd_create("sql", MFD_CLOEXEC)) < 0)
         store_fail(reader, "cannot hold its rows in memory: %m");
-    else if (json_has(query->wish, "graph"))
-        snapshot_write_image(reader, named ? named : snapshot_named(reader, NULL, NULL), query->answer);
-    for (const struct view *view = views; view < views + COUNT_OF(views); view++)
-        if (!strcmp(view->name, json_string_or(query->wish, "view", "")))
-            write_part(reader, view, json_int_at(query->wish, "part"), query->answer);
-    return NULL;
+    if (json_has(query->wish, "graph")) {
+        snapshot = named_snapshot(query->request) ?: snapshot_named(reader, NULL, NULL);
+        snapshot_write_image(reader, snapshot, query->answer);
+    }
+    for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
+        if (!strcmp(view->name, json_string_or(query->wish, "view", ""))) {
+            snapshot = view->is_by_recording ? 0 : part;
+            write_part(reader, view, part, query->answer);
+        }
+    }
+    return json_boolean(
+        store_integer(reader, "SELECT incomplete NOT NULL FROM snapshot WHERE id = ?", SQL_INT(snapshot)));
 }
 
-static void on_wish_answered(void *context, json_t *result, const struct error *error)
+static void on_wish_answered(void *context, json_t *is_incomplete, const struct error *error)
 {
-    (void)result;
     struct query *query = context;
+    query->has_read_incomplete |= json_is_true(is_incomplete);
     json_decref(query->wish);
     query->wish = NULL;
     if (!error && !query->has_failed) {

@@ -156,7 +156,7 @@ def test_a_sampled_dump_is_scaled_and_marked_wherever_it_is_shown(cli, dump, tmp
     assert shop_types(cli, 2)["Shop.Order"] == (2.5 * ORDERS, 2.5 * 48 * ORDERS)
     for words in [["list"], ["report", 2], ["diff", 1, 2], ["holders", 2], ["paths", 2, "--type", "Shop.Order"],
                   ["export", 2, "-o", tmp_path / "again.gcdump"], ["report", tmp_path / "again.gcdump"],
-                  ["export", 2, "--format", "folded", "-o", "-"]]:
+                  ["export", 2, "--format", "folded", "-o", "-"], ["sql", "SELECT count(*) FROM objects", 2]]:
         assert "incomplete" in cli.run(*words).stdout.lower(), words
 
 

@@ -40,9 +40,8 @@ def test_the_views_agree_with_the_commands(cli):
         tuple(row[key] for key in ["id", "time", "objects", "references", "bytes"]) for row in cli.json("list")]
     assert rows(cli, "SELECT b.count - a.count FROM types a JOIN types b USING (name)"
                      " WHERE a.snapshot = 1 AND b.snapshot = 2 AND name = 'Shop.Line'") == [(6000,)]
-    largest = cli.json("holders")["holders"][0]
-    assert rows(cli, "SELECT name, retained_bytes FROM holders WHERE id = 0", 2) == [
-        (largest["name"], largest["retained_bytes"])]
+    assert rows(cli, "SELECT name, retained_bytes FROM holders WHERE parent IS NULL ORDER BY id", 2) == [
+        (row["name"], row["retained_bytes"]) for row in cli.json("holders")["holders"]]
 
 
 def test_the_views_are_the_same_in_the_plain_shell(cli):
