@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import APPS, POWERSHELL, RUNTIMES, App, dotnet_host
+from isolation import ALICE, CONTAINER, inner, may_isolate, system_daemon
 from reflection import check_names, powershell
 
 LIST = "System.Collections.Generic.List"
@@ -202,3 +203,16 @@ def test_files_are_found_in_the_target_s_own_mounts(cli, assembly, tmp_path):
         pytest.skip("needs the right to mount an overlay")
     with App(["unshare", "-m", "sh", "-c", f"{mount} && exec {dotnet_host()} {tmp_path}/merged/NamesApp.dll"]) as app:
         assert unread(names_of(cli, app)) == {}
+
+
+def test_the_system_daemon_names_a_user_s_private_files():
+    if not may_isolate() or not dotnet_host():
+        pytest.skip("needs root, to act as other users, and the SDK")
+    with system_daemon() as host:
+        os.chown(host.folder / "app", ALICE, ALICE)
+        (host.folder / "app").chmod(0o700)
+        with host.app(ALICE, CONTAINER) as container:
+            container.say("orders", 10)
+            host.json(ALICE, "collect", inner(container.pid))
+            names = host.json(ALICE, "names")
+    assert statics_called(names, "Orders") == ["Shop.Ledger.Orders"]
