@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #define METHOD_TABLE_PREFIX "_ZTV"
+#define STATICS_PREFIX "__GCStaticEEType_" /* shared by the classes whose statics have one layout */
 #define ARRAY_PREFIX "__Array<"
 #define CORE_LIBRARY_PREFIX "S_P_CoreLib_"
 #define LONGEST_SYMBOL 65536
@@ -67,6 +68,11 @@ static bool are_one_build(const struct elf *a, const struct elf *b)
            !memcmp(a->build_id.next, b->build_id.next, a->build_id.left);
 }
 
+static bool starts_with(struct cursor text, const char *prefix)
+{
+    return text.left >= strlen(prefix) && !memcmp(text.next, prefix, strlen(prefix));
+}
+
 bool native_symbols_open(struct cursor program, struct cursor debug_file, struct native_symbols *symbols,
                          struct error *error)
 {
@@ -80,8 +86,8 @@ bool native_symbols_open(struct cursor program, struct cursor debug_file, struct
     for (size_t i = 0; i < source.symbols.left / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol;
         copy_record(source.symbols, i, &symbol, sizeof symbol);
-        struct cursor prefix = cursor_part(source.strings, symbol.st_name, strlen(METHOD_TABLE_PREFIX));
-        if (prefix.left && !memcmp(prefix.next, METHOD_TABLE_PREFIX, prefix.left))
+        struct cursor name = cursor_from(source.strings, symbol.st_name);
+        if (starts_with(name, METHOD_TABLE_PREFIX) || starts_with(name, STATICS_PREFIX))
             index_map_put(&symbols->names_by_offset, symbol.st_value - own.base, symbol.st_name);
     }
     return true;
@@ -118,6 +124,8 @@ void native_symbols_spell(const struct native_symbols *symbols, uint32_t offset,
 {
     struct cursor rest = cursor_from(symbols->strings, index_map_get(&symbols->names_by_offset, offset));
     const char *name = cursor_string(&rest), *end = name + strlen(name);
+    if (starts_with(cursor_over(name, strlen(name)), STATICS_PREFIX))
+        buffer_printf(text, "{statics of a class}");
     if (!take_prefix(&name, METHOD_TABLE_PREFIX) || end - name > LONGEST_SYMBOL)
         return;
     name += strspn(name, "0123456789"); /* its length */

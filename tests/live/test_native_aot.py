@@ -29,14 +29,15 @@ def test_types_are_named_from_the_debug_file(cli, program):
         cli.run("collect", app.pid)
         app.say("orders", 500)
         app.say("churn")
-        cli.run("collect", app.pid)
+        cli.run("collect", app.pid, "--force")
     types = cli.types(1)
     assert (types["NativeApp_Shop_Order"]["count"], types["NativeApp_Shop_Line"]["count"]) == (1000, 3000)
     assert types["System.String"]["count"] > 1000 and types[ENTRIES]["count"] == 1
     assert cli.json("report", 1)["snapshot"]["unnamed_types"] == 0
     changes = {row["name"]: row["count_delta"] for row in cli.json("diff", 1, 2)["types"]}
     assert changes["NativeApp_Shop_Order"] == 500
-    assert ENTRIES in cli.run("paths", 2, "--type", "NativeApp_Shop_Order").stdout
+    paths = cli.run("paths", 2, "--type", "NativeApp_Shop_Order").stdout
+    assert "{statics of a class}" in paths and ENTRIES in paths
 
 
 def link_to_the_original(path):
