@@ -123,10 +123,8 @@ static bool on_event(void *context, const struct trace_event *source, struct err
 static void on_sequence_point(void *context, uint64_t ticks)
 {
     struct gc_stream *stream = context;
-    if (!stream->is_open)
-        return;
-    stream->newest_ns = MAX(stream->newest_ns, gc_stream_ns(stream, ticks));
-    release(stream, gc_stream_ns(stream, ticks));
+    if (stream->is_open)
+        release(stream, gc_stream_ns(stream, ticks));
 }
 
 struct trace_handler gc_stream_handler(struct gc_stream *stream)

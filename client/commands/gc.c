@@ -1,5 +1,6 @@
 /* A live recording is two requests: one that records, and shows rows as they come, and one that explains what was
  * stored. So a recording reads the same now and later, and Ctrl-C loses nothing. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/buffer.h"
@@ -88,7 +89,13 @@ static bool record(struct invocation *invocation, const char *word, struct error
     if ((word && !take_target_word(invocation, word, error)) || !pass_diagnostic_port(invocation, error))
         return false;
     json_set_text(arguments, "live", invocation->wants_json ? NULL : output.streamed);
+    /* Ctrl-C is to take effect only while we wait for the daemon, and not end us in the middle of a row. */
+    sigset_t interrupt, usual;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, &usual);
     json_t *result = ask_daemon(invocation, "gc-record", arguments, error);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
     if (!result && !(invocation->was_interrupted && output.recording))
         return false;
     if (json_int_at(result, "rows_not_sent"))

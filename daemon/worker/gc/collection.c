@@ -116,6 +116,9 @@ uint64_t gc_collection_promoted(const struct gc_collection *collection)
     uint64_t sum = GC_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         gc_add(&sum, parts[i]);
+    /* The runtime's statistics say 0 for the pinned object heap, whatever survived there. */
+    if (event->stats.poh_promoted == 0 && collection->generation == GEN2)
+        gc_add(&sum, gc_collection_generation(collection, GEN_POH).survived_bytes);
     return sum;
 }
 

@@ -76,6 +76,12 @@ static class Commands
 
     public static void Collect(int generation) => GC.Collect(generation);
 
+    public static void Collections(int count)
+    {
+        for (int i = 0; i < count; i++)
+            GC.Collect(0);
+    }
+
     public static void CompactLarge()
     {
         GCSettings.LargeObjectHeapCompactionMode = GCLargeObjectHeapCompactionMode.CompactOnce;
@@ -83,10 +89,10 @@ static class Commands
     }
 
     // A background collection with young ones inside it, if the heap is large enough for it to last.
-    public static void Background()
+    public static void Background(int young)
     {
         GC.Collect(2, GCCollectionMode.Forced, blocking: false);
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < young; i++)
         {
             Thread.Sleep(1);
             GC.Collect(0);
