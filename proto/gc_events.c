@@ -1,6 +1,8 @@
 #include "proto/gc_events.h"
 
+#include <assert.h>
 #include <inttypes.h>
+#include <stddef.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -62,58 +64,106 @@ static unsigned padding_of(const struct gc_field *field, unsigned pointer_size)
     return field->type == WIRE_ALIGNED_POINTER ? pointer_size - 4 : 0;
 }
 
-static uint64_t read_number(struct cursor *payload, const struct gc_field *field, unsigned pointer_size)
-{
-    cursor_take(payload, padding_of(field, pointer_size));
-    switch (width_of(field, pointer_size)) {
-    case 1:
-        return cursor_u8(payload);
-    case 2:
-        return cursor_u16(payload);
-    case 4:
-        return cursor_u32(payload);
-    default:
-        return cursor_u64(payload);
-    }
-}
+/* One step of reading a version of an event on one pointer size. */
+struct step {
+    uint64_t mask; /* of the 8 bytes at `source`; 0 for the text, after which sources count from its end */
+    uint16_t source, member;
+};
 
-static void read_fields(const struct gc_field *fields, const struct gc_raw_event *raw, struct cursor *payload,
-                        void *holder)
+/* What the table comes to for one kind, version and pointer size. It is worked out when it is first needed. */
+struct plan {
+    struct step steps[MOST_FIELDS];
+    unsigned count;
+    unsigned size; /* of the fields after the text, or of all if there is none */
+};
+
+struct plans {
+    bool are_made;
+    struct plan fields, record;
+};
+
+static struct plan make_plan(const struct gc_field *fields, unsigned version, unsigned pointer_size)
 {
-    for (const struct gc_field *field = fields; field->name; field++) {
-        void *member = (char *)holder + field->offset;
-        if (!is_in_version(field, raw->version))
+    struct plan plan = {0};
+    for (const struct gc_field *field = fields; field && field->name; field++) {
+        if (!is_in_version(field, version))
             continue;
-        if (field->type == WIRE_TEXT)
-            *(struct cursor *)member = cursor_utf16z(payload);
-        else
-            *(uint64_t *)member = read_number(payload, field, raw->pointer_size);
+        assert(plan.count < MOST_FIELDS);
+        unsigned width = width_of(field, pointer_size);
+        plan.size += padding_of(field, pointer_size);
+        plan.steps[plan.count++] = (struct step){field->type == WIRE_TEXT ? 0 : UINT64_MAX >> (64 - 8 * width),
+                                                 (uint16_t)plan.size, field->offset};
+        plan.size = field->type == WIRE_TEXT ? 0 : plan.size + width;
     }
+    return plan;
 }
 
-static uint64_t record_size(const struct gc_raw_event *raw)
+static const struct plans *plans_for(const struct gc_raw_event *raw)
 {
-    uint64_t size = 0;
-    for (const struct gc_field *field = gc_layouts[raw->kind].record_fields; field && field->name; field++)
-        size += padding_of(field, raw->pointer_size) + width_of(field, raw->pointer_size);
-    return size;
+    static struct plans all[GC_EVENT_KIND_COUNT][NEWEST_VERSION + 1][2];
+    unsigned version = MIN(raw->version, NEWEST_VERSION);
+    struct plans *plans = &all[raw->kind][version][raw->pointer_size == 8];
+    if (!plans->are_made)
+        *plans = (struct plans){true, make_plan(gc_layouts[raw->kind].fields, version, raw->pointer_size),
+                                make_plan(gc_layouts[raw->kind].record_fields, version, raw->pointer_size)};
+    return plans;
+}
+
+/* Up to 8 bytes, of those before `size`. */
+static inline uint64_t load_within(const uint8_t *bytes, size_t size, size_t at)
+{
+    if (at + 8 <= size)
+        return load_u64(bytes + at);
+    if (size >= 8 && at < size)
+        return load_u64(bytes + size - 8) >> 8 * (at + 8 - size);
+    uint64_t value = 0;
+    while (size > at)
+        value = value << 8 | bytes[--size];
+    return value;
+}
+
+/* Returns how many bytes the fields take, which is more than `size` if they are cut short. */
+static inline size_t read_fields(const struct plan *plan, const uint8_t *bytes, size_t size, void *holder)
+{
+    size_t base = 0;
+    for (const struct step *step = plan->steps, *end = step + plan->count; step < end; step++) {
+        void *member = (char *)holder + step->member;
+        size_t at = base + step->source;
+        if (step->mask) {
+            *(uint64_t *)member = load_within(bytes, size, at) & step->mask;
+            continue;
+        }
+        for (base = at; base + 2 <= size && load_u16(bytes + base);)
+            base += 2;
+        if (at <= size)
+            *(struct cursor *)member = cursor_over(bytes + at, base - at);
+        base += 2;
+    }
+    return base + plan->size;
 }
 
 bool gc_event_decode(const struct gc_raw_event *raw, struct gc_event *event)
 {
-    const struct gc_layout *layout = &gc_layouts[raw->kind];
-    memset(event, 0xff, sizeof *event);
-    event->raw = *raw;
+    const struct plans *plans = plans_for(raw);
+    memset(&event->stats, 0xff, sizeof *event - offsetof(struct gc_event, stats));
+    event->runtime_instance = GC_UNKNOWN;
     event->type_name = (struct cursor){0};
     event->record_count = 0;
-    struct cursor payload = raw->payload;
+    const uint8_t *bytes = raw->payload.next;
+    size_t size = raw->payload.left;
     if (raw->kind == GC_COMMITTED_USAGE) {
-        cursor_take(&payload, sizeof COMMITTED_USAGE);
-        payload = cursor_slice(&payload, cursor_u32(&payload));
+        struct cursor named = raw->payload;
+        cursor_take(&named, sizeof COMMITTED_USAGE);
+        struct cursor data = cursor_slice(&named, cursor_u32(&named));
+        bytes = data.next;
+        size = data.left;
     }
-    read_fields(layout->fields, raw, &payload, event);
-    event->records = cursor_slice(&payload, event->record_count ? event->record_count * record_size(raw) : 0);
-    return !payload.overrun && raw->version >= layout->oldest_version;
+    size_t used = read_fields(&plans->fields, bytes, size, event);
+    if (used + event->record_count * plans->record.size > size || raw->version < gc_layouts[raw->kind].oldest_version)
+        return false;
+    event->records = event->record_count ? bytes + used : NULL;
+    event->raw = *raw;
+    return true;
 }
 
 bool gc_event_from_trace(const struct trace_event *source, struct gc_event *event)
@@ -135,9 +185,8 @@ struct gc_raw_event gc_raw_event_of(const struct trace_event *source, int64_t ns
 union gc_record gc_event_record(const struct gc_event *event, uint64_t index)
 {
     union gc_record record = {0};
-    struct cursor bytes = event->records;
-    cursor_take(&bytes, index * (bytes.left / event->record_count));
-    read_fields(gc_layouts[event->raw.kind].record_fields, &event->raw, &bytes, &record);
+    const struct plan *plan = &plans_for(&event->raw)->record;
+    read_fields(plan, event->records + index * plan->size, plan->size, &record);
     return record;
 }
 

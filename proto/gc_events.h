@@ -1,6 +1,7 @@
 /* The runtime's events about garbage collection, decoded from one table of layouts.
  *
- * Every field becomes a uint64_t, whatever its width on the wire. One that the event's version lacks is GC_UNKNOWN. */
+ * Every field becomes a uint64_t, whatever its width on the wire. One that the event's version lacks is GC_UNKNOWN.
+ * For one thread only. */
 #pragma once
 
 #include "base/json.h"
@@ -84,7 +85,7 @@ struct gc_event {
     uint64_t runtime_instance;
     struct cursor type_name; /* UTF-16 */
     uint64_t record_count;   /* 0 if there is no list */
-    struct cursor records;
+    const uint8_t *records;
     union {
         struct {
             uint64_t number, generation, reason, kind, client_sequence;

@@ -3,6 +3,10 @@
 
 #include "proto/gc_events.h"
 
+/* The table has no event with more fields, and no later version. */
+#define MOST_FIELDS 16
+#define NEWEST_VERSION 4
+
 enum gc_wire_type {
     WIRE_U8,
     WIRE_U16,

@@ -6,61 +6,97 @@
 /* For a file that never says that its events are in order. */
 #define MOST_WAITING_BYTES (64U << 20)
 
-struct held_event {
-    struct gc_raw_event event;
-    uint8_t payload[];
+/* A run is freed only as a whole. */
+#define LONGEST_RUN (32U << 10)
+
+/* Events that came one after another in time order, as one thread's do. Each is followed by its payload. */
+struct event_run {
+    uint64_t serial;
+    int64_t first_ns, last_ns;
+    size_t taken;
+    struct buffer events;
 };
 
-struct waiting_event {
-    int64_t ns;
-    uint64_t arrival;
-    struct held_event *held;
-};
-
-static bool is_before(const struct waiting_event *a, const struct waiting_event *b)
+static size_t held_size(const struct gc_raw_event *event)
 {
-    return a->ns != b->ns ? a->ns < b->ns : a->arrival < b->arrival;
+    return sizeof *event + roundup(event->payload.left, _Alignof(struct gc_raw_event));
+}
+
+static bool is_before(const struct event_run *a, const struct event_run *b)
+{
+    return a->first_ns != b->first_ns ? a->first_ns < b->first_ns : a->serial < b->serial;
+}
+
+static struct event_run *begin_run(struct gc_stream *stream, int64_t ns)
+{
+    struct event_run *run = xmalloc(sizeof *run);
+    *run = (struct event_run){stream->runs_begun++, .first_ns = ns};
+    /* After a full run, another is likely. */
+    if (stream->growing && stream->growing->events.count >= LONGEST_RUN)
+        ARRAY_RESERVE(&run->events, LONGEST_RUN + KIB);
+    stream->waiting_bytes += sizeof *run;
+    ARRAY_PUSH(&stream->waiting, run);
+    struct event_run **heap = stream->waiting.items;
+    size_t at = stream->waiting.count - 1;
+    for (; at && is_before(run, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    return heap[at] = stream->growing = run;
 }
 
 static void hold(struct gc_stream *stream, const struct gc_raw_event *event)
 {
-    size_t size = sizeof(struct held_event) + event->payload.left;
-    struct waiting_event added = {event->ns, stream->arrivals++, xmalloc(size)};
-    added.held->event = *event;
-    added.held->event.payload.next = memcpy(added.held->payload, event->payload.next, event->payload.left);
+    struct event_run *run = stream->growing;
+    if (!run || event->ns < run->last_ns || run->events.count >= LONGEST_RUN)
+        run = begin_run(stream, event->ns);
+    size_t size = held_size(event);
+    ARRAY_RESERVE(&run->events, size);
+    struct gc_raw_event *held = (void *)(run->events.items + run->events.count);
+    *held = *event;
+    memcpy(held + 1, event->payload.next, event->payload.left);
+    run->events.count += size;
+    run->last_ns = event->ns;
     stream->waiting_bytes += size;
-    ARRAY_RESERVE(&stream->waiting, 1);
-    struct waiting_event *heap = stream->waiting.items;
-    size_t at = stream->waiting.count++;
-    for (; at && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = added;
 }
 
-static struct held_event *take_oldest(struct gc_stream *stream)
+static void sink_top_run(struct gc_stream *stream)
 {
-    struct waiting_event *heap = stream->waiting.items;
-    struct held_event *oldest = heap[0].held;
-    size_t count = --stream->waiting.count, at = 0;
+    struct event_run **heap = stream->waiting.items, *run = heap[0];
+    size_t count = stream->waiting.count, at = 0;
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
-        if (!is_before(&heap[child], &heap[count]))
+        child += child + 1 < count && is_before(heap[child + 1], heap[child]);
+        if (!is_before(heap[child], run))
             break;
         heap[at] = heap[child];
     }
-    heap[at] = heap[count];
-    stream->waiting_bytes -= sizeof *oldest + oldest->event.payload.left;
-    return oldest;
+    heap[at] = run;
+}
+
+static void release_oldest(struct gc_stream *stream)
+{
+    struct event_run *run = stream->waiting.items[0];
+    struct gc_raw_event *event = (void *)(run->events.items + run->taken);
+    event->payload.next = (const uint8_t *)(event + 1);
+    stream->sink(stream->context, event);
+    run->taken += held_size(event);
+    if (run->taken < run->events.count) {
+        run->first_ns = ((const struct gc_raw_event *)(void *)(run->events.items + run->taken))->ns;
+        sink_top_run(stream);
+        return;
+    }
+    stream->waiting.items[0] = stream->waiting.items[--stream->waiting.count];
+    sink_top_run(stream);
+    stream->waiting_bytes -= sizeof *run + run->events.count;
+    if (stream->growing == run)
+        stream->growing = NULL;
+    ARRAY_FREE(&run->events);
+    free(run);
 }
 
 static void release(struct gc_stream *stream, int64_t until_ns)
 {
     while (stream->waiting.count &&
-           (stream->waiting.items[0].ns <= until_ns || stream->waiting_bytes > MOST_WAITING_BYTES)) {
-        struct held_event *oldest = take_oldest(stream);
-        stream->sink(stream->context, &oldest->event); /* NOLINT(clang-analyzer-unix.Malloc): each is taken once */
-        free(oldest);
-    }
+           (stream->waiting.items[0]->first_ns <= until_ns || stream->waiting_bytes > MOST_WAITING_BYTES))
+        release_oldest(stream);
 }
 
 static void announce(struct gc_stream *stream, enum gc_event_kind kind, int64_t ns, uint64_t first, uint64_t second)
@@ -85,14 +121,16 @@ static void note_losses(struct gc_stream *stream, uint64_t lost_events, int64_t 
 
 int64_t gc_stream_ns(const struct gc_stream *stream, uint64_t ticks)
 {
-    double ns = (double)(int64_t)(ticks - stream->clock.start_ticks) * (1e9 / (double)stream->clock.ticks_per_second);
+    double ns = (double)(int64_t)(ticks - stream->clock.start_ticks) * stream->ns_a_tick;
     return fabs(ns) < (double)GC_LONGEST_NS ? (int64_t)ns : 0;
 }
 
 static void open_stream(struct gc_stream *stream, const struct trace_header *header)
 {
-    if (!stream->clock.ticks_per_second)
+    if (!stream->clock.ticks_per_second) {
         stream->clock = *header;
+        stream->ns_a_tick = 1e9 / (double)header->ticks_per_second;
+    }
     stream->is_open = true;
     stream->lost_events = 0;
     stream->newest_ns = gc_stream_ns(stream, header->start_ticks);
@@ -116,7 +154,8 @@ static bool on_event(void *context, const struct trace_event *source, struct err
         stream->sink(stream->context, &event);
     else if (event.kind)
         hold(stream, &event);
-    release(stream, source->sorted ? event.ns : INT64_MIN);
+    if (source->sorted || stream->waiting_bytes > MOST_WAITING_BYTES)
+        release(stream, source->sorted ? event.ns : INT64_MIN);
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include "proto/gc_log.h"
 
-struct waiting_event;
+struct event_run;
 
 /* Set the first members and zero the rest. */
 struct gc_stream {
@@ -19,11 +19,13 @@ struct gc_stream {
 
     uint64_t events_of_other_processes;
     struct trace_header clock; /* of the first stream */
+    double ns_a_tick;
     bool is_open;
     int64_t newest_ns;
-    uint64_t lost_events, arrivals;
+    uint64_t lost_events, runs_begun;
     size_t waiting_bytes;
-    ARRAY(struct waiting_event) waiting; /* a heap, with the oldest first */
+    ARRAY(struct event_run *) waiting; /* a heap, with the oldest event first */
+    struct event_run *growing;
 };
 
 /* Each stream needs a reader with this handler. */

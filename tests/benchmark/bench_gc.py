@@ -86,13 +86,15 @@ def bench_reading(scratch: Path) -> None:
                                         ("collections", TINY_GEN0, INFORMATIONAL, "churn 24576 100000")]:
             with App(app_command("GcApp"), env) as app, tracing(app, file, GC, level):
                 app.say(work)
-            theirs = [trace_event("read", file).split() for _ in range(3)]
-            assert int(theirs[0][0]) == cli.json("gc", file, "--top", 1)["summary"]["collections"]
-            their_seconds = min(float(seconds) for _, seconds in theirs)
-            ours = best_seconds(lambda: cli.run("gc", file, "--allocations"))
+            count, decoding = min((trace_event("read", file).split() for _ in range(3)), key=lambda run: float(run[1]))
+            assert int(count) == cli.json("gc", file, "--top", 1)["summary"]["collections"]
+            analysing = best_seconds(lambda: trace_event("pauses", file), 2)
+            ours = best_seconds(lambda: cli.run("gc", file, "--allocations"), 5)
             show(f"`gc FILE --allocations`, {file.stat().st_size / MIB:.0f} MiB, mostly {title}",
-                 f"{ours:.2f} s; TraceEvent, only decoding and without its start-up, {their_seconds:.2f} s: "
-                 f"{their_seconds / ours:.1f}x faster", "5x", their_seconds / ours >= 5)
+                 f"{ours:.3f} s; TraceEvent with its GC analysis {analysing:.2f} s: {analysing / ours:.1f}x faster",
+                 "5x", analysing / ours >= 5)
+            show("The same against TraceEvent only passing over the events, without its start-up",
+                 f"{float(decoding):.2f} s: {float(decoding) / ours:.1f}x faster", "5x", float(decoding) / ours >= 5)
 
 
 # TraceEvent's name for each event, and its field for each of ours. A field that we spell as a word has its words.

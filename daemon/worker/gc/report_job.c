@@ -22,6 +22,7 @@ struct report {
     struct rows collections, events;
     bool shows_events, shows_allocations, is_brief, has_top;
     size_t top;
+    int64_t longest_dropped_ns;
     ARRAY(struct gc_collection *) held;
 };
 
@@ -53,8 +54,10 @@ static int by_longest_pause(const void *left, const void *right)
 static void keep_longest(struct report *report)
 {
     ARRAY_SORT(&report->held, by_longest_pause);
-    while (report->held.count > report->top)
-        gc_collection_release(report->held.items[--report->held.count]);
+    while (report->held.count > report->top) {
+        report->longest_dropped_ns = report->held.items[--report->held.count]->pause_ns;
+        gc_collection_release(report->held.items[report->held.count]);
+    }
 }
 
 static void release_held(struct report *report)
@@ -71,6 +74,8 @@ static void release_held(struct report *report)
 static void on_collection(void *context, struct gc_collection *collection)
 {
     struct report *report = context;
+    if (collection->pause_ns < report->longest_dropped_ns)
+        return;
     ARRAY_PUSH(&report->held, gc_collection_retain(collection));
     if (report->has_top && report->held.count / 2 > report->top)
         keep_longest(report);

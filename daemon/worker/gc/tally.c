@@ -1,6 +1,5 @@
 #include "daemon/worker/gc/tally.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "heap/type_name.h"
 
@@ -15,9 +14,20 @@ static uint32_t row_named(struct tally *tally, struct cursor utf16_name)
     return index;
 }
 
+/* Eight bytes a step, as a trace may hold millions of names. */
+static uint64_t hash_name(struct cursor name)
+{
+    uint64_t hash = name.left;
+    while (name.left) {
+        hash = (hash ^ (name.left >= 8 ? cursor_u64(&name) : cursor_u16(&name))) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
 struct tally_row *tally_row(struct tally *tally, struct cursor utf16_name)
 {
-    uint64_t hash = hash_bytes(0, utf16_name.next, utf16_name.left);
+    uint64_t hash = hash_name(utf16_name);
     uint32_t index = index_map_get(&tally->rows_by_hash, hash);
     if (index == NO_INDEX)
         index_map_put(&tally->rows_by_hash, hash, index = row_named(tally, utf16_name));

@@ -1,6 +1,6 @@
 // Reads a .nettrace with the TraceEvent library.
 //   read FILE     decodes it and no more; prints the number of collections and the seconds that reading took
-//   pauses FILE   prints each collection's number and pause, by the analysis behind PerfView's GCStats
+//   pauses FILE   prints the total pause, by the analysis behind PerfView's GCStats
 //   events FILE   prints each of the runtime's events as a line of JSON
 using System.Diagnostics;
 using System.Text.Json;
@@ -22,8 +22,8 @@ else if (args[0] == "pauses")
 {
     source.NeedLoadedDotNetRuntimes();
     source.Process();
-    foreach (var gc in source.Processes().SelectMany(process => process.LoadedDotNetRuntime()?.GC.GCs ?? []))
-        Console.WriteLine(FormattableString.Invariant($"{gc.Number} {gc.PauseDurationMSec}"));
+    Console.WriteLine(source.Processes().SelectMany(process => process.LoadedDotNetRuntime()?.GC.GCs ?? [])
+        .Sum(gc => gc.PauseDurationMSec));
 }
 else
 {
