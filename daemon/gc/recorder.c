@@ -1,10 +1,10 @@
 #include "daemon/gc/recorder.h"
 
-#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "daemon/gc/session.h"
 #include "daemon/server.h"
 #include "daemon/target/identify.h"
 #include "daemon/target/session.h"
@@ -17,10 +17,6 @@
 #define MOST_RECORDINGS_A_PROCESS 4
 #define LARGEST_RECORDING (256 * MIB)
 #define LARGEST_BACKLOG (4 * MIB)
-/* The target's memory, and taken only while we fall behind. */
-#define SMALLEST_BUFFER (2 * MIB)
-#define USUAL_BUFFER (16 * MIB)
-#define VERBOSE_BUFFER (128 * MIB)
 
 struct recording {
     LIST_ENTRY(recording) siblings;
@@ -144,8 +140,10 @@ static void conclude(void *context, json_t *result, const struct error *cause)
         error_set(&error, cause->outcome, "%s record %s: %s",
                   cause->outcome == OUTCOME_REFUSED ? "refused to" : "cannot", target_title(recording->target).text,
                   cause->message);
+    else
+        error_set(&error, OUTCOME_FAILED, "the daemon was shut down; recording %lld is kept", (long long)recording->id);
     LIST_REMOVE(recording, siblings);
-    request_done(recording->request, result, cause ? &error : NULL);
+    request_done(recording->request, result, cause || server.is_stopping ? &error : NULL);
     event_clear(&recording->step_timer);
     event_clear(&recording->answer_timer);
     event_clear(&recording->end_timer);
@@ -289,19 +287,7 @@ static void on_abandon(struct request *request)
 static bool choose_session(void *context, struct error *error)
 {
     struct recording *recording = context;
-    const json_t *arguments = recording->request->arguments;
-    bool detail = json_bool_at(arguments, "detail"), verbose = detail || json_bool_at(arguments, "allocations");
-    int64_t headroom = process_read_headroom(&recording->target->process).free_bytes;
-    int64_t buffer = MIN(headroom / 4, verbose ? VERBOSE_BUFFER : USUAL_BUFFER);
-    /* The settings come with the rundown, which before .NET 9 also lists every compiled method. */
-    recording->wanted = (struct session_request){.keywords = KEYWORD_GC | (detail ? KEYWORD_SURVIVAL : 0),
-                                                 .buffer_mib = (uint32_t)(buffer / MIB),
-                                                 .verbose = verbose,
-                                                 .rundown = detail || recording->target->runtime_major >= 9};
-    return buffer >= SMALLEST_BUFFER ||
-           fail_with(error, OUTCOME_REFUSED,
-                     "it has only %s of headroom, and a recording needs %s; raise its memory limit",
-                     format_size(headroom).text, format_size(4 * SMALLEST_BUFFER).text);
+    return recording_session(recording->target, recording->request->arguments, &recording->wanted, error);
 }
 
 static void on_session_chosen(void *context, json_t *result, const struct error *error)
@@ -385,6 +371,20 @@ static void after_walk(struct target *target, double pause_ms)
     schedule_all();
 }
 
+/* The service */
+
+static void add_status(struct caller caller, json_t *status)
+{
+    struct recording *recording;
+    LIST_FOREACH(recording, &recordings, siblings)
+        if (caller_may_access(caller, recording->target->process.uid))
+            json_array_append_new(
+                json_object_get(status, "jobs"),
+                json_pack("{ss ss so si ss}", "job", "gc", "state", "running", "process",
+                          json_text(recording->target->process.name), "pid", target_pid(recording->target), "progress",
+                          is_being_walked(recording) ? "standing aside for a snapshot" : "recording"));
+}
+
 static json_t *end_unfinished(struct store *writer, void *context)
 {
     (void)context;
@@ -400,5 +400,5 @@ static bool start(struct error *error)
 }
 
 static const struct service recorder_service = {
-    .start = start, .before_walk = before_walk, .walked = walked, .after_walk = after_walk};
+    .start = start, .status = add_status, .before_walk = before_walk, .walked = walked, .after_walk = after_walk};
 REGISTER_SERVICE(recorder_service);

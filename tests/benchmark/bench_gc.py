@@ -15,6 +15,7 @@ from measure import best_seconds, show
 
 TRACE_EVENT = ROOT / "build/trace-event-peer/TraceEventPeer.dll"
 SMALL_GEN0 = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}  # 4 MiB, in hexadecimal
+USUAL: dict[str, str] = {}
 TINY_GEN0 = {"DOTNET_GCgen0size": "40000", "DOTNET_GCgen0MaxBudget": "40000"}
 
 
@@ -42,7 +43,7 @@ def slowdown(cli: Cli, app: App, rounds: int, *options: str) -> tuple[float, flo
 
 def bench_overhead(scratch: Path) -> None:
     with Cli(scratch / "store") as cli:
-        for title, env in [("Workstation GC", {}), ("Server GC", SERVER_GC)]:
+        for title, env in [("Workstation GC", USUAL), ("Server GC", SERVER_GC)]:
             with App(app_command("GcApp"), env) as app:
                 share, rate = slowdown(cli, app, 41)
             show(f"A default recording, on an app that only allocates; {title}",
@@ -51,19 +52,19 @@ def bench_overhead(scratch: Path) -> None:
 
 def bench_harder_overhead(scratch: Path) -> None:
     with Cli(scratch / "store") as cli:
-        for title, runtime, env, options in [("A default recording, with a gen0 of 4 MiB", 10, SMALL_GEN0, []),
-                                             ("A default recording, on .NET 8", 8, {}, []),
-                                             ("`--allocations`", 10, {}, ["--allocations"]),
-                                             ("`--detail`", 10, {}, ["--detail"])]:
+        for title, runtime, env, options in [("A default recording, with a gen0 of 4 MiB", 10, SMALL_GEN0, ""),
+                                             ("A default recording, on .NET 8", 8, USUAL, ""),
+                                             ("`--allocations`", 10, USUAL, "--allocations"),
+                                             ("`--detail`", 10, USUAL, "--detail")]:
             with App(app_command("GcApp", runtime), env) as app:
-                share, rate = slowdown(cli, app, 21, *options)
+                share, rate = slowdown(cli, app, 21, *options.split())
             show(title, f"{share:+.1%} at {rate:.0f} collections a second")
 
 
 def bench_pauses(scratch: Path) -> None:
     with Cli(scratch / "store") as cli:
         for runtime in (6, 8, 10):
-            for mode, env in [("Workstation", {}), ("Server", SERVER_GC)]:
+            for mode, env in [("Workstation", USUAL), ("Server", SERVER_GC)]:
                 with App(app_command("GcApp", runtime), env) as app:
                     before = json.loads(app.say("figures"))
                     with cli.start("gc", app.pid, "--duration", "10m") as recorder:
@@ -82,7 +83,7 @@ def bench_pauses(scratch: Path) -> None:
 def bench_reading(scratch: Path) -> None:
     file = scratch / "large.nettrace"
     with Cli(scratch / "store") as cli:
-        for title, env, level, work in [("allocation ticks", {}, VERBOSE, "churn 65536 100000"),
+        for title, env, level, work in [("allocation ticks", USUAL, VERBOSE, "churn 65536 100000"),
                                         ("collections", TINY_GEN0, INFORMATIONAL, "churn 24576 100000")]:
             with App(app_command("GcApp"), env) as app, tracing(app, file, GC, level):
                 app.say(work)

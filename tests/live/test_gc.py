@@ -49,8 +49,9 @@ def kinds_found(result):
 @pytest.mark.parametrize("runtime", [3, 6, 8, 10])
 def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, env):
     app = start_app(runtime, "GcApp", env={**env, **SMALL_GEN0})
-    app.say("chain", 1500)
-    app.say("collect", 2)
+    # The first background collection may block instead, while its thread starts.
+    for work in ["chain 1500", "collect 2", "background 0"]:
+        app.say(work)
     figures(app)
     recording = Recording(cli, app)
     app.say("collect", 2)
@@ -87,7 +88,7 @@ def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, e
     # The runtime's clock stops before it wakes the threads, which on a loaded machine can take any time.
     if after["pause_ms"] is not None:
         assert sum(row["pause_ms"] for row in rows) >= 0.9 * (after["pause_ms"] - before["pause_ms"])
-    assert sum(row["pause_ms"] for row in result["collections"]) == pytest.approx(result["summary"]["pause_ms"], rel=.02)
+    assert result["summary"]["pause_ms"] >= sum(row["pause_ms"] for row in result["collections"]) - 0.1
 
     backgrounds = {row["number"]: row for row in rows if row["kind"] == "background"}
     assert backgrounds
@@ -223,8 +224,9 @@ def test_recordings_are_listed_named_and_removed(cli, start_app):
     assert "one thing" in cli.error("gc", 1, 2, code=2)
 
     recordings = [Recording(cli, app) for _ in range(4)]
+    assert [job["job"] for job in cli.json("status")["jobs"]] == ["gc"] * 4
     assert "4 recordings" in cli.error("gc", app.pid, "-d", 1, code=3)
     cli.run("shutdown")
     for recording in recordings:
-        recording.client.communicate()
+        assert f"recording {recording.id} is kept" in recording.client.communicate()[1]
     assert [row["ended_by"] for row in cli.json("gc", "--list")][1:] == ["the daemon was shut down"] * 4

@@ -69,8 +69,8 @@ def test_the_sampler_of_dotnet_10_is_scaled_to_bytes(cli, start_app, tmp_path):
 
 def test_other_files_are_named_for_what_they_are(cli, tmp_path):
     trace, file = RECORDINGS[0].read_bytes(), tmp_path / "odd.nettrace"
-    for content, cause in [(b"", "empty"), (b"hello\n", "text"), (gzip.compress(trace), "gzip"), (trace[:50], "cut off"),
-                           (trace[:102] + b"\xee" * 99, "damaged near byte 102")]:
+    for content, cause in [(b"", "empty"), (b"hello\n", "text"), (gzip.compress(trace), "gzip"),
+                           (trace[:50], "cut off"), (trace[:102] + b"\xee" * 99, "damaged near byte 102")]:
         file.write_bytes(content)
         assert cause in cli.error("gc", file)
     file.write_bytes(trace[:-30])

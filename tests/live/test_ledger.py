@@ -22,7 +22,8 @@ def test_the_ledger_adds_up_and_places_each_type(cli, start_app, runtime, env):
     assert list(generations) == ["gen0", "gen1", "gen2", "loh", "poh"][:4 if runtime == 3 else 5]
     assert (frozen["objects"] > 0) == (runtime >= 8) and frozen["live_bytes"] < MIB / 8
 
-    assert ledger["live_bytes"] == report["snapshot"]["bytes"] == sum(one["live_bytes"] for one in ledger["generations"])
+    assert ledger["live_bytes"] == report["snapshot"]["bytes"]
+    assert ledger["live_bytes"] == sum(one["live_bytes"] for one in ledger["generations"])
     assert report["snapshot"]["objects"] == sum(one["objects"] for one in ledger["generations"])
     assert ledger["rss_bytes"] > 0 and ledger["pinned_objects"] >= 50 and ledger["handles"] >= 50
     assert ledger["settings"]["mode"] == ("server" if own["server"] else "workstation")
