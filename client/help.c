@@ -26,7 +26,7 @@ static void print_overview(FILE *output)
           output);
     struct cli_commands commands = commands_by_rank();
     ARRAY_EACH(command, &commands)
-        fprintf(output, "  %-9s %-9s %s\n", (*command)->name, (*command)->usage, (*command)->summary);
+        fprintf(output, "  %-9s %s\n", (*command)->name, (*command)->summary);
     ARRAY_FREE(&commands);
     fputs("\nTARGET is a pid or a process name. SNAP is a snapshot's id or label, latest, latest~N,\n"
           "an app's name, or a .gcdump or .nettrace file. Durations are written 500ms, 90s, 15m, 6h\n"
