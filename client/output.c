@@ -15,6 +15,7 @@ struct libscols_table *table_new(const char *const *columns)
 {
     struct libscols_table *table = must(scols_new_table());
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_enable_noencoding(table, true); /* it would spell out the backslashes of our own escapes */
     scols_table_set_column_separator(table, "  ");
     for (; *columns; columns++) {
         const char *name = *columns;
@@ -34,7 +35,7 @@ struct libscols_line *table_add(struct libscols_table *table, struct libscols_li
             continue;
         struct libscols_column *column = scols_table_get_column(table, i);
         scols_column_set_flags(column, scols_column_get_flags(column) & ~SCOLS_FL_HIDDEN);
-        if (scols_line_set_data(line, i, cells[i]))
+        if (scols_line_refer_data(line, i, text_printable(cells[i])))
             memory_exhausted();
     }
     return line;

@@ -175,7 +175,7 @@ def test_hostile_names_reach_no_terminal_and_forge_no_log_line(cli, app, tmp_pat
     log = (cli.store / "gcdumpd.log").read_text()
     for text in [log, *(done.stdout + done.stderr for done in shown)]:
         assert not re.search("[\x1b\x9b\u202e]|\n2030", text), text
-    assert "Evil\\x1b[2J\\x0a2030" in log and any(name.startswith("Evil\\x1b") for name in cli.types("latest"))
+    assert "Evil\\x1b[2J\\x0a2030" in log and "Evil\\x1b" in cli.run("report", "--all").stdout
 
 
 @pytest.mark.parametrize("sent, cause", [

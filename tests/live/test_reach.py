@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import APPS, App, wait_until
+from harness import APPS, App, status_kib, wait_until
 from isolation import CONTAINER, OWN_PIDS, PRIVATE_TMP, after, inner, may_isolate, public_folder, serving, socket_of
 
 needs_root = pytest.mark.skipif(not may_isolate(), reason="needs root, to make namespaces")
@@ -116,6 +116,25 @@ def test_a_single_file_app_is_found_by_its_assembly_after_a_rename(cli, start_ap
         row = listed(cli)[app.pid]
         assert row["process"] == "SingleFile" and row["runtime"].startswith("10.")
         assert orders_in(cli, command) == orders_in(cli, "singlefile") == 10
+
+
+@needs_root
+@pytest.mark.parametrize("runtime", [3, 10])
+def test_a_sidecar_that_shares_only_the_sockets_folder(cli, start_app, folder, runtime):
+    app = start_app(runtime, prefix=OWN_PIDS, env={"TMPDIR": str(folder)})
+    app.say("orders", 10)
+    path = next(folder.glob("dotnet-diagnostic-1-*"))
+    with serving(cli, OWN_PIDS):
+        assert cli.json("ps") == []
+        collections = app.say("fullcollections")
+        assert "raise its memory limit" in cli.error("collect", "--diagnostic-port", path, "--memory-limit=50M", code=3)
+        assert app.say("fullcollections") == collections
+        assert orders_in(cli, "--diagnostic-port", f"{path},connect") == 10
+        resident = 1024 * status_kib(inner(app.pid), "VmRSS")
+        assert resident / 2 < cli.json("list")[0]["rss_bytes"] < resident * 2
+        forecast = cli.json("collect", "--diagnostic-port", folder, "--dry-run")
+        assert forecast["headroom_bytes"] is None and forecast["buffer_bytes"] <= 256 << 20
+        assert forecast["earlier_snapshots"] == 1 and forecast["predicted_pause_ms"] > 0
 
 
 @pytest.mark.parametrize("runtime", [5, 8, 10])

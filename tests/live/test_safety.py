@@ -230,6 +230,22 @@ def test_a_target_that_goes_meanwhile_is_named_as_the_cause(cli, start_app, tmp_
         assert cli.types(cli.json("collect", app.pid)["id"])["Shop.Order"]["count"] == 3 * ORDERS
 
 
+def test_extra_walks_that_pass_the_budget_end_the_collection(cli, shop):
+    """It is chance whether the app's own collections are walked, so this tries until they are."""
+    shop.say("churn", 4)
+    cli.run("collect", shop.pid)
+
+    def gives_up():
+        await_idle(cli)
+        budget = 1.1 * cli.json("collect", shop.pid, "--dry-run")["predicted_pause_ms"]
+        done = cli.run("collect", shop.pid, f"--max-pause={budget:.0f}ms", code=None)
+        return done.returncode == 3 and "kept being walked" in done.stderr
+
+    wait_until(gives_up, 120)
+    assert cli.json("status")["failures"][0]["pause_ms"] > 0
+    assert cli.types(cli.json("collect", shop.pid)["id"])["Shop.Order"]["count"] == ORDERS
+
+
 def test_a_timeout_stores_nothing(cli, shop):
     assert "timed out after 20 ms; allow longer with --timeout" in cli.error("collect", shop.pid, "-t", "20ms")
     await_idle(cli)
