@@ -143,7 +143,8 @@ static void on_not_running(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct forecaster *forecaster = context;
-    conclude(forecaster, NULL, &forecaster->refusal);
+    struct error error = forecaster->refusal;
+    conclude(forecaster, NULL, &error);
 }
 
 void forecast_start(struct target *target, const json_t *options, forecast_done *done, void *context)

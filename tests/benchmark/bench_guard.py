@@ -24,7 +24,7 @@ def show_errors(scratch: Path, title: str, app: App, between: Callable[[], objec
     first, *later = [row["predicted_pause_ms"] / row["pause_ms"] - 1 for row in snapshots]
     show(f"Predicted against real pause: {title}",
          f"first {first:+.0%}; then {', '.join(f'{error:+.0%}' for error in later)}", "within 30% from the second on",
-         max(map(abs, later)) <= 0.3)
+         all(abs(error) <= 0.3 for error in later))
 
 
 def bench_prediction(scratch: Path) -> None:

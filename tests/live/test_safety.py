@@ -178,7 +178,7 @@ def test_a_stalled_store_does_not_stall_the_stream(cli, shop):
 def test_a_kill_leaves_the_target_alive_and_clean(cli, start_app, runtime, ballast, victim):
     app = start_app(runtime)
     app.say("orders", ORDERS)
-    app.say("dense", ballast, MIB // 8)
+    app.say("ballast", ballast)
     usual = sockets_in(app)
     for moment in ["first session", "walk"]:
         daemon = cli.daemon_pid()

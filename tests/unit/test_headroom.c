@@ -45,7 +45,7 @@ static void write_size(const char *folder, const char *name, const char *before,
 {
     char path[256], text[256];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    snprintf(text, sizeof text, "%s%lld\n", before, (long long)(mebibytes * MIB));
+    snprintf(text, sizeof text, "%s%lld\n", before, (long long)mebibytes * MIB);
     write_scratch_file(root, path, mebibytes < 0 ? "max\n" : text);
 }
 

@@ -64,6 +64,9 @@ static class Commands
             kept.Add(new long[(long)mebibytes << 17]);
     }
 
+    // Resident memory that takes no time to walk.
+    public static void Ballast(int mebibytes) => kept.Add(Enumerable.Repeat((byte)1, mebibytes << 20).ToArray());
+
     // `count` arrays, each referring to `degree` of the others at random.
     public static void Dense(int count, int degree)
     {
