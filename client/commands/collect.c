@@ -43,10 +43,11 @@ static void print_forecast(const json_t *forecast)
     else
         puts("  Pause         unknown, as the process cannot be seen from here");
     printf("  Buffer        at most %s\n  Headroom      %s", size_at(forecast, "buffer_bytes").text,
-           json_has(forecast, "headroom_bytes") ? size_at(forecast, "headroom_bytes").text
-                                                : "unknown from here; give its limit with --memory-limit");
+           json_has(forecast, "headroom_bytes") ? size_at(forecast, "headroom_bytes").text : "unknown from here");
     if (json_has(forecast, "limit_bytes"))
         printf(" under a limit of %s", size_at(forecast, "limit_bytes").text);
+    else if (!json_has(forecast, "headroom_bytes"))
+        printf("; give its limit with --memory-limit");
     putchar('\n');
 }
 

@@ -24,7 +24,8 @@
 #define SMALLEST_BUFFER (4 * MIB)
 /* Those of the sessions that are open beside the heap's. */
 #define SIDE_BUFFERS (9 * MIB)
-#define WALKS_OF_A_BUSY_NATIVE_AOT 3
+/* Usually two, but an app that allocates flat out on a loaded machine gets many, and they cannot be cut short. */
+#define WALKS_OF_A_BUSY_NATIVE_AOT 16
 
 #define WORKER_BASE (32 * MIB)
 #define ANALYSIS_BYTES_AN_OBJECT 30
