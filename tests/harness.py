@@ -104,13 +104,13 @@ class Cli:
         self.env["GCDUMPD_STORE"] = str(store)
 
     def start(self, *words: object, **options: Any) -> subprocess.Popen[str]:
-        defaults = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        defaults: dict[str, Any] = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([str(CLI), *map(str, words)], text=True, **{**defaults, **options})
 
     def run(self, *words: object, code: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
         """Checks the exit code, unless `code` is None."""
-        defaults = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 600}
-        done = subprocess.run([str(CLI), *map(str, words)], text=True, **{**defaults, **options})
+        defaults: dict[str, Any] = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        done = subprocess.run([str(CLI), *map(str, words)], text=True, **{"timeout": 600, **defaults, **options})
         assert code in (None, done.returncode), f"{words} exited with {done.returncode}: {done.stderr}"
         return done
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import (BUILD, MIB, PEER, POWERSHELL, RUNTIMES, App, Cli, app_command, dotnet_host, status_kib,
@@ -35,9 +36,11 @@ def paused_ms(app: App) -> float:
 def compare(scratch: Path, objects: int, title: str, least_speedup: float) -> None:
     with orders_app(objects) as app, Cli(scratch / "store") as cli:
         app.say("trickle")
-        contenders = {"ours": lambda: seconds(lambda: cli.run("collect", app.pid)),
-                      "drain": lambda: drain_seconds(app),
-                      "peer": lambda: seconds(lambda: peer_collect(app, scratch))}
+        contenders: dict[str, Callable[[], float]] = {
+            "ours": lambda: seconds(lambda: cli.run("collect", app.pid)),
+            "drain": lambda: drain_seconds(app),
+            "peer": lambda: seconds(lambda: peer_collect(app, scratch)),
+        }
         times: dict[str, list[float]] = {name: [] for name in contenders}
         pauses: dict[str, list[float]] = {name: [] for name in contenders}
         for _ in range(RUNS):
