@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 def dotnet_host(runtime: int = 10) -> Path | None:
     """The program that runs an app on that major version, if it is installed."""
-    found = shutil.which("dotnet" if runtime == 10 else TOOLS / f"dotnet-{runtime}/lib/dotnet/dotnet")
+    found = shutil.which("dotnet" if runtime == 10 else f"{TOOLS}/dotnet-{runtime}/lib/dotnet/dotnet")
     return Path(found) if found else None
 
 
@@ -103,14 +103,15 @@ class Cli:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("GCDUMPD_")}
         self.env["GCDUMPD_STORE"] = str(store)
 
+    def settings(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+
     def start(self, *words: object, **options: Any) -> subprocess.Popen[str]:
-        defaults: dict[str, Any] = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen([str(CLI), *map(str, words)], text=True, **{**defaults, **options})
+        return subprocess.Popen([str(CLI), *map(str, words)], text=True, **self.settings(options))
 
     def run(self, *words: object, code: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
         """Checks the exit code, unless `code` is None."""
-        defaults: dict[str, Any] = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        done = subprocess.run([str(CLI), *map(str, words)], text=True, **{"timeout": 600, **defaults, **options})
+        done = subprocess.run([str(CLI), *map(str, words)], text=True, **self.settings({"timeout": 600, **options}))
         assert code in (None, done.returncode), f"{words} exited with {done.returncode}: {done.stderr}"
         return done
 
