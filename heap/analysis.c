@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "heap/sharers.h"
 
+#define MOST_CANDIDATES 3
+
 struct ranked {
     uint64_t bytes;
     uint32_t index;
@@ -13,6 +15,20 @@ static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
     return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
+}
+
+/* A summary is stored for every snapshot, and a long list of the fields that it may be says little. */
+static void label_briefly(struct route_finder *finder, uint32_t index)
+{
+    route_finder_label(finder, index);
+    struct route *route = &finder->routes.items[index];
+    int candidates = 1;
+    for (const char *at = route->label; route->flags & ROUTE_CANDIDATES && at && *at; at++)
+        candidates += *at == '|';
+    if (candidates > MOST_CANDIDATES) {
+        free(route->label);
+        route->label = NULL;
+    }
 }
 
 /* Returns each route's index among those kept, or NO_INDEX. */
@@ -28,7 +44,7 @@ static uint32_t *keep_routes(struct analysis *analysis)
     uint32_t *kept = xcalloc(count, sizeof *kept);
     memset(kept, 0xff, count * sizeof *kept);
     for (uint32_t rank = 0; rank < count && rank < MOST_KEPT_ROUTES; rank++) {
-        route_finder_label(finder, ranked[rank].index);
+        label_briefly(finder, ranked[rank].index);
         struct route route = finder->routes.items[ranked[rank].index];
         route.parent = route.parent ? kept[route.parent] : 0;
         route.label = route.label ? xstrdup(route.label) : NULL;
@@ -44,7 +60,7 @@ static struct holder keep_holder(struct holder_tree *tree, const struct merged_h
     struct holder holder = {parent, HOLDER_UNREACHABLE, .count = merged->count, .own_bytes = merged->own_bytes,
                             .retained_bytes = merged->retained_bytes};
     if (merged->route) {
-        route_finder_label(&tree->finder, merged->route);
+        label_briefly(&tree->finder, merged->route);
         holder.route = &tree->finder.routes.items[merged->route];
         holder.kind = merged->is_shared ? HOLDER_SHARED : HOLDER_OWNED;
     }

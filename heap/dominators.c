@@ -52,11 +52,20 @@ static inline void add_exit(struct exit_finder *finder, uint32_t join)
     latest->depth = low;
 }
 
+/* In a dense graph nearly every reference would otherwise wait for memory, one after another. */
+static inline void prefetch_exits(const struct exit_finder *finder, uint32_t object)
+{
+    uint32_t first = finder->graph->first_edge[object], degree = finder->graph->first_edge[object + 1] - first;
+    for (uint32_t i = 0; degree >= 8 && i < degree && i < 64; i++)
+        __builtin_prefetch(&finder->latest[object_set_rank(&finder->tree->joins, finder->graph->edges[first + i])]);
+}
+
 static void find_exits_below(struct exit_finder *finder, uint32_t top)
 {
     const uint32_t *first_edge = finder->graph->first_edge, *edges = finder->graph->edges;
     const struct root_tree *tree = finder->tree;
     finder->earlier_exits = finder->exits->arcs.count;
+    prefetch_exits(finder, top);
     ARRAY_PUSH(&finder->open, (struct open_object){top, first_edge[top], finder->numbered++});
     while (finder->open.count) {
         struct open_object *at = &finder->open.items[finder->open.count - 1];

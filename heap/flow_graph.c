@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define LOOKAHEAD 12
+
 struct adjacency {
     uint32_t *first, *nodes;
 };
@@ -91,7 +93,12 @@ static void find_semidominators(struct vertex *vertices, uint32_t count, struct 
 {
     for (uint32_t at = count - 1; at; at--) {
         struct vertex *vertex = &vertices[at];
-        for (uint32_t arc = predecessors.first[at]; arc < predecessors.first[at + 1]; arc++) {
+        for (uint32_t arc = predecessors.first[at + 1]; arc-- > predecessors.first[at];) {
+            /* Going down, the arcs are read in one sweep, so those to come and their ancestors can be fetched ahead. */
+            if (arc >= 2 * LOOKAHEAD) {
+                __builtin_prefetch(&vertices[predecessors.nodes[arc - 2 * LOOKAHEAD]]);
+                __builtin_prefetch(&vertices[vertices[predecessors.nodes[arc - LOOKAHEAD]].ancestor]);
+            }
             uint32_t semi = vertices[least_above(vertices, predecessors.nodes[arc], at + 1)].semi;
             if (semi < vertex->semi)
                 vertex->semi = semi;

@@ -4,6 +4,8 @@
 
 /* A holder may have thousands of sharers, and only the first few are named. */
 #define MOST_NAMED 32
+/* Names take room in the store. Past the largest holders, only the application's have their sharers named. */
+#define MOST_EXPLAINED 200
 
 /* The references to one kept holder from one route, or from one root. */
 struct link {
@@ -141,7 +143,9 @@ void sharers_find(struct analysis *analysis, const uint32_t *kept)
     for (size_t seat = 0; seat < tree->seats.count; seat++) {
         uint32_t holder = tree->seats.items[seat].holder;
         bool may_be_shared = tree->holders.items[holder].is_shared || !tree->holders.items[holder].parent;
-        search.wanted[seat] = may_be_shared ? kept[holder] : NO_INDEX;
+        bool matters = kept[holder] < MOST_EXPLAINED ||
+                       type_role(&search.graph->types, tree->seats.items[seat].footing.type) == ROLE_APPLICATION;
+        search.wanted[seat] = may_be_shared && matters ? kept[holder] : NO_INDEX;
     }
     count_references(&search);
     count_roots(&search);

@@ -76,15 +76,12 @@ bool analysis_routes(struct store *store, int64_t snapshot, bool labels, struct 
 json_t *analysis_holders(struct store *store, int64_t snapshot)
 {
     return store_rows(store,
-                      "SELECT h.id, h.parent, CASE WHEN h.kind = 'others' THEN '(smaller holders)'"
-                      "  WHEN h.kind = 'unreachable' THEN '(reached by no root)'"
-                      "  WHEN h.root IS NOT NULL AND h.field IS NOT NULL THEN h.field"
-                      "  ELSE coalesce(t.source_name, t.name) END AS name,"
+                      "SELECT h.id, h.parent, (SELECT name FROM holders WHERE snapshot = ?1 AND id = h.id) AS name,"
                       " h.kind, coalesce(t.source_name, t.name) AS type, m.file AS module, h.field, h.root,"
                       " h.weak_value AS \"weak_value:bool\", h.count, h.own_bytes, h.retained_bytes,"
                       " coalesce(h.sharers, '[]') AS \"shared_by:json\", h.other_sharers"
                       " FROM holder h LEFT JOIN type t ON t.id = h.type LEFT JOIN module m ON m.id = t.module"
-                      " WHERE h.snapshot = ? ORDER BY h.id",
+                      " WHERE h.snapshot = ?1 ORDER BY h.id",
                       SQL_INT(snapshot));
 }
 

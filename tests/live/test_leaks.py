@@ -175,3 +175,16 @@ def test_analyses_that_are_missing_are_made_and_one_that_fails_is_explained(cli,
     verdict = cli.json("leaks")
     assert (verdict["verdict"], verdict["snapshots"], verdict["unanalysed"]) == ("leak", 3, 1)
     assert "damaged" in verdict["no_analysis"]
+
+
+def test_an_analysis_that_a_shutdown_interrupts_is_made_later(cli, leaky):
+    leaky.say("doublechain 1000000")
+    cli.run("collect", leaky.pid, "--force")
+    waiting = [cli.start(*words) for words in (["holders"], ["leaks"], ["paths", "--type", "DoubleLink"])]
+    waiting[0].kill()
+    cli.run("shutdown")
+    for command in waiting[1:]:
+        _, complaint = command.communicate(timeout=60)
+        assert (command.returncode, len(complaint.splitlines())) in [(0, 0), (1, 1)]
+    waiting[0].communicate()
+    assert cli.json("holders")["holders"][0]["count"] == 1000000
