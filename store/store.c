@@ -19,7 +19,9 @@ static struct store *open_connection(const char *path, int flags)
 {
     struct store *store = xcalloc(1, sizeof *store);
     store->caller = CALLER_DAEMON;
-    if (!store_check(store, sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL)))
+    int status = sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    must(store->db);
+    if (!store_check(store, status))
         return store;
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     store_check(store, sqlite3_create_function(store->db, "matches", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,

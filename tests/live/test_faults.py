@@ -14,6 +14,7 @@ from harness import BUILD, Cli
 
 KINDS = ["allocation", "io"]
 SAMPLE_SIZE = 60
+DURING_START = [2 ** power for power in range(10)]
 OBJECTS = 50
 
 
@@ -66,7 +67,7 @@ def test_a_failing_call_loses_nothing(tmp_path_factory, kind):
     calls = range(1, scenario.play(kind) + 1)
     assert len(calls) > SAMPLE_SIZE
     if os.environ.get("FAULTS") != "all":
-        calls = random.Random(os.environ.get("SEED", "1")).sample(calls, SAMPLE_SIZE)
+        calls = DURING_START + random.Random(os.environ.get("SEED", "1")).sample(calls, SAMPLE_SIZE)
     for call in calls:
         print("failing call", call)
         scenario.play(kind, call)
