@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gc_traces import BASELINES, GC, GC_AND_SURVIVAL, INFORMATIONAL, SMALL_WORK, VERBOSE, tracing
-from harness import MIB, ROOT, SERVER_GC, App, Cli, app_command
-from measure import best_seconds, show
+from harness import MIB, ROOT, SERVER_GC, App, Cli, app_command, wait_until
+from measure import best_seconds, orders_app, show
 
 TRACE_EVENT = ROOT / "build/trace-event-peer/TraceEventPeer.dll"
 SMALL_GEN0 = {"DOTNET_GCgen0size": "400000", "DOTNET_GCgen0MaxBudget": "400000"}  # 4 MiB, in hexadecimal
@@ -78,6 +78,18 @@ def bench_pauses(scratch: Path) -> None:
                 show(f"Total pause against `GC.GetTotalPauseDuration`, .NET {runtime}, {mode} GC",
                      f"{ours:.0f} ms against {own:.0f} ms: {ours / own - 1:+.1%}", "within 10%",
                      abs(ours / own - 1) <= 0.1)
+
+
+def bench_generations(scratch: Path) -> None:
+    with orders_app(4_000_000) as app, Cli(scratch / "store") as cli:
+        pauses: dict[str, list[float]] = {"": [], "--generations": []}
+        for _ in range(5):
+            for option, seen in pauses.items():
+                wait_until(lambda: not cli.json("status")["jobs"], 600)
+                seen.append(cli.json("collect", app.pid, *option.split())["pause_ms"])
+    plain, placed = (statistics.median(seen) for seen in pauses.values())
+    show("The pause of `collect --generations`, 4M objects (median)",
+         f"{placed:.0f} ms against {plain:.0f} ms: {placed / plain - 1:+.0%}")
 
 
 def bench_reading(scratch: Path) -> None:
