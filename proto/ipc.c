@@ -16,6 +16,7 @@ enum command_code {
     STOP_TRACING = 0x0102,
     COLLECT_TRACING_2 = 0x0302,
     COLLECT_TRACING_4 = 0x0502,
+    COLLECT_TRACING_5 = 0x0602,
     PROCESS_INFO = 0x0004,
     RESUME_RUNTIME = 0x0104,
     PROCESS_INFO_2 = 0x0404,
@@ -43,8 +44,10 @@ static void put_text(struct buffer *output, const char *ascii)
 
 void ipc_put_start(struct buffer *output, const struct session_request *request, int runtime_major)
 {
-    bool selects_rundown = runtime_major >= 9;
+    bool selects_rundown = runtime_major >= 9, filters = runtime_major >= 10 && request->unwanted_count;
     struct buffer payload = {0};
+    if (filters)
+        buffer_put_u32(&payload, 0); /* a stream */
     buffer_put_u32(&payload, request->buffer_mib);
     buffer_put_u32(&payload, FORMAT_NETTRACE);
     if (selects_rundown) {
@@ -58,7 +61,13 @@ void ipc_put_start(struct buffer *output, const struct session_request *request,
     buffer_put_u32(&payload, request->verbose ? 5 : 4);
     put_text(&payload, request->counters ? COUNTERS_PROVIDER : RUNTIME_PROVIDER);
     put_text(&payload, request->counters ? COUNTERS_ARGUMENTS : "");
-    put_command(output, selects_rundown ? COLLECT_TRACING_4 : COLLECT_TRACING_2, payload.items, payload.count);
+    if (filters) {
+        buffer_put_u8(&payload, false); /* all but these */
+        buffer_put_u32(&payload, request->unwanted_count);
+        buffer_put(&payload, request->unwanted, request->unwanted_count * sizeof *request->unwanted);
+    }
+    enum command_code code = filters ? COLLECT_TRACING_5 : selects_rundown ? COLLECT_TRACING_4 : COLLECT_TRACING_2;
+    put_command(output, code, payload.items, payload.count);
     ARRAY_FREE(&payload);
 }
 

@@ -25,6 +25,9 @@ struct session_request {
     bool verbose;
     bool counters; /* in place of the runtime's events, its counters once a second */
     bool rundown;  /* list the modules and GC settings when the session stops; before .NET 9, every method too */
+    /* Ids of events not to send, which runtimes before .NET 10 send anyway. */
+    const uint32_t *unwanted;
+    uint32_t unwanted_count;
 };
 
 struct runtime_info {

@@ -10,6 +10,12 @@
 #define VERBOSE_BUFFER (128 * MIB)
 #define HEADROOM_A_BUFFER 4
 
+/* Each event is written inside a pause. The first few are never decoded: survivors' ranges and finalized objects. The
+ * rest are more than half of a collection's events, and only --detail and --events show them: segments, pins, marks,
+ * joins and fit buckets. */
+static const uint32_t unwanted_events[] = {21, 22, 29, 5, 6, 33, 202, 203, 209};
+#define NEVER_DECODED 3
+
 bool recording_session(const struct target *target, const json_t *arguments, struct session_request *session,
                        struct error *error)
 {
@@ -17,10 +23,13 @@ bool recording_session(const struct target *target, const json_t *arguments, str
     int64_t headroom = process_read_headroom(&target->process).free_bytes;
     int64_t buffer = MIN(headroom / HEADROOM_A_BUFFER, verbose ? VERBOSE_BUFFER : USUAL_BUFFER);
     /* The settings come with the rundown, which before .NET 9 also lists every compiled method. */
-    *session = (struct session_request){.keywords = KEYWORD_GC | (detail ? KEYWORD_SURVIVAL : 0),
-                                        .buffer_mib = (uint32_t)(buffer / MIB),
-                                        .verbose = verbose,
-                                        .rundown = detail || target->runtime_major >= 9};
+    *session = (struct session_request){
+        .keywords = KEYWORD_GC | (detail ? KEYWORD_SURVIVAL : 0),
+        .buffer_mib = (uint32_t)(buffer / MIB),
+        .verbose = verbose,
+        .unwanted = unwanted_events,
+        .unwanted_count = detail || json_bool_at(arguments, "events") ? NEVER_DECODED : COUNT_OF(unwanted_events),
+        .rundown = detail || target->runtime_major >= 9};
     return buffer >= SMALLEST_BUFFER ||
            fail_with(error, OUTCOME_REFUSED,
                      "it has only %s of headroom, and a recording needs %s; raise its memory limit",

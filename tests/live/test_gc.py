@@ -172,19 +172,29 @@ def test_a_recording_stands_aside_for_snapshots(cli, start_app, runtime):
         assert "ours: forced by a snapshot" in recording.text and "Gap:" in recording.text
 
 
+def test_live_events_include_those_that_are_otherwise_filtered_out(cli, start_app):
+    app = start_app(10, "GcApp")
+    recordings = [Recording(cli, app, "--events"), Recording(cli, app)]
+    app.say("collect", 1)
+    assert "number=1 generation=1 reason=induced" in recordings[0].await_line("GCStart")
+    with_events, plain = (recording.interrupt()["collections"][0] for recording in recordings)
+    assert with_events["marked_bytes"]["handles"] > 0 and plain["marked_bytes"] is None
+    assert with_events["generations"] == plain["generations"]
+
+
 def test_lost_events_are_reported(cli, start_app):
     app = start_app(10, "GcApp")
     recording = Recording(cli, app)
     [worker] = children(cli.daemon_pid())
     os.kill(worker, signal.SIGSTOP)
     try:
-        app.say("collections", 12_000)
+        app.say("collections", 20_000)
     finally:
         os.kill(worker, signal.SIGCONT)
     recording.client.send_signal(signal.SIGINT)
     text, _ = recording.client.communicate()
     summary = cli.json("gc", "--top", 1)["summary"]
-    assert summary["lost_events"] > 0 and summary["collections"] < 12_000
+    assert summary["lost_events"] > 0 and summary["collections"] < 20_000
     assert "Events that the runtime dropped" in text
 
 

@@ -220,7 +220,10 @@ static json_t *roots_json(const struct gc_collection *collection)
     for (size_t i = 0; i < ROOT_WORD_COUNT; i++)
         if (collection->marked_bytes[i] != GC_UNKNOWN)
             json_set_int(roots, gc_word(WORDS_ROOT, i).text, (int64_t)collection->marked_bytes[i]);
-    return roots;
+    if (json_object_size(roots))
+        return roots;
+    json_decref(roots);
+    return json_null();
 }
 
 json_t *gc_collection_json(const struct gc_collection *collection)
