@@ -140,7 +140,7 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim cannot shrink the others */
     struct rlimit descriptors;
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;

@@ -12,7 +12,7 @@
 #include "store/snapshots.h"
 
 #define MOST_THREADS_A_POOL 4
-#define CACHE_LIFE_S 3
+#define IDLE_THREAD_LIFE_S 3
 
 struct task {
     STAILQ_ENTRY(task) link;
@@ -29,12 +29,11 @@ struct task {
 STAILQ_HEAD(tasks, task);
 
 struct pool_thread {
-    struct pool *pool;
+    struct pool *pool; /* NULL while no thread has this place */
     struct store *store;
-    bool has_cache;
 };
 
-/* Threads start when they are first needed. */
+/* Threads start when they are needed, and end when they are not. */
 struct pool {
     struct tasks waiting;
     pthread_cond_t wake;
@@ -70,65 +69,66 @@ static bool perform(struct pool_thread *thread, struct task *task)
     return store_end(thread->store, &task->error);
 }
 
-/* Connections are most of an idle daemon's memory. A reader is opened again when it is needed. */
-static void drop_cache(struct pool_thread *thread)
+/* With the lock held. False if none came in time. */
+static bool await_task(struct pool *pool)
 {
-    thread->has_cache = false;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += IDLE_THREAD_LIFE_S;
+    for (int status = 0; STAILQ_EMPTY(&pool->waiting) && status != ETIMEDOUT;)
+        status = pthread_cond_clockwait(&pool->wake, &lock, CLOCK_MONOTONIC, &deadline);
+    return !STAILQ_EMPTY(&pool->waiting);
+}
+
+/* With the lock held. Connections and the allocator's caches for each thread are most of an idle daemon's memory. */
+static void retire(struct pool_thread *thread)
+{
     if (thread->pool == &writing) {
         sqlite3_db_release_memory(thread->store->db);
     } else {
         store_close(thread->store);
         thread->store = NULL;
     }
-    malloc_trim(0);
-}
-
-/* With the lock held. */
-static void await_task(struct pool_thread *thread)
-{
-    struct pool *pool = thread->pool;
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += CACHE_LIFE_S;
-    while (STAILQ_EMPTY(&pool->waiting)) {
-        if (!thread->has_cache) {
-            pthread_cond_wait(&pool->wake, &lock);
-        } else if (pthread_cond_clockwait(&pool->wake, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT) {
-            drop_cache(thread);
-        }
-    }
+    thread->pool->thread_count--;
+    thread->pool = NULL;
 }
 
 static void *run_thread(void *context)
 {
     struct pool_thread *thread = context;
     struct pool *pool = thread->pool;
+    pthread_detach(pthread_self());
     pthread_mutex_lock(&lock);
-    for (;;) {
-        await_task(thread);
+    while (await_task(pool)) {
         struct task *task = STAILQ_FIRST(&pool->waiting);
         STAILQ_REMOVE_HEAD(&pool->waiting, link);
         pthread_mutex_unlock(&lock);
         task->succeeded = perform(thread, task);
         pthread_mutex_lock(&lock);
-        thread->has_cache = thread->store;
         pool->unfinished--;
         STAILQ_INSERT_TAIL(&finished, task, link);
         eventfd_write(finished_signal, 1);
     }
+    retire(thread);
+    pthread_mutex_unlock(&lock);
+    malloc_trim(0);
     return NULL;
 }
 
 static void start_thread(struct pool *pool)
 {
-    struct pool_thread *thread = &pool->threads[pool->thread_count];
+    struct pool_thread *thread = pool->threads;
+    while (thread->pool)
+        thread++;
     thread->pool = pool;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&(pthread_t){0}, NULL, run_thread, thread) == 0)
         pool->thread_count++;
-    else if (!pool->thread_count)
+    else
+        thread->pool = NULL;
+    if (!pool->thread_count)
         memory_exhausted();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -209,7 +209,7 @@ void offload_close(void)
     if (unreported)
         return;
     pthread_mutex_lock(&lock); /* for good: no thread may touch its store again */
-    for (unsigned i = 0; i < reading.thread_count; i++)
+    for (unsigned i = 0; i < reading.most_threads; i++)
         store_close(reading.threads[i].store);
     store_close(writing.threads[0].store);
 }

@@ -48,7 +48,7 @@ def bench_idle(scratch: Path) -> None:
 
 
 def bench_soak(scratch: Path) -> None:
-    """The daemon is measured at rest, with its only target gone, after a fifth of the snapshots and after all."""
+    """The daemon is measured at rest, with its only target gone, after each quarter of the snapshots."""
     name, command = uniquely_named(scratch)
     with Cli(scratch / "soak") as cli:
         write_config(cli, f"[store]\nlimit = {STORE_LIMIT}\n[rule r]\nname = {name}\nevery = 10ms\n{UNHINDERED}")
@@ -64,12 +64,13 @@ def bench_soak(scratch: Path) -> None:
             time.sleep(5)
             return status_kib(daemon, "RssAnon"), len(os.listdir(f"/proc/{daemon}/fd"))
 
-        (early_kib, early_descriptors), (late_kib, late_descriptors) = map(level_after, [SNAPSHOTS // 5, SNAPSHOTS])
-        after = f"After {SNAPSHOTS // 5} and {SNAPSHOTS:,} scheduled snapshots"
-        show(f"{after}: the daemon's own memory", f"{early_kib:,} and {late_kib:,} KiB", "flat",
-             late_kib < early_kib + 256)
-        show(f"{after}: descriptors", f"{early_descriptors} and {late_descriptors}", "flat",
-             late_descriptors <= early_descriptors)
+        counts = [SNAPSHOTS * quarter // 4 for quarter in range(1, 5)]
+        kib, descriptors = zip(*map(level_after, counts))
+        after = f"After {', '.join(map(str, counts))} scheduled snapshots"
+        # The allocator's cache of small blocks takes the first few hundred snapshots to fill.
+        show(f"{after}: the daemon's own memory", ", ".join(map(str, kib)) + " KiB",
+             "flat: under 256 KiB more in the second half", kib[3] < kib[1] + 256)
+        show(f"{after}: descriptors", ", ".join(map(str, descriptors)), "flat", len(set(descriptors)) == 1)
         size = sum(path.stat().st_size for path in cli.store.glob("store.db*") if path.suffix != ".db-shm")
         kept = cli.json("list")
         show(f"The store after {SNAPSHOTS:,}", f"{size / MIB:.1f} MiB: {len(kept)} snapshots, "
