@@ -1,4 +1,4 @@
-/* What the daemon tells systemd, and takes from it. Built without libsystemd, it does neither. */
+/* What the daemon tells systemd, and takes from it. */
 #pragma once
 
 #include "base/error.h"

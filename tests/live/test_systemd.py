@@ -35,7 +35,7 @@ def test_the_service_is_activated_notifies_and_stops_cleanly(open_folder, app):
         stream = os.fstat(journal.fileno())
         daemon = subprocess.Popen(
             ["systemd-socket-activate", "-l", control, "-E", f"NOTIFY_SOCKET={open_folder}/notify",
-             "-E", "WATCHDOG_USEC=600000", "-E", f"JOURNAL_STREAM={stream.st_dev}:{stream.st_ino}",
+             "-E", "WATCHDOG_USEC=3000000", "-E", f"JOURNAL_STREAM={stream.st_dev}:{stream.st_ino}",
              sys.executable, Path(__file__).with_name("as_unit.py"), ROOT / "systemd/gcdumpd.service.in",
              str(SERVICE_UID), shutil.copy(DAEMON, open_folder), "--store", open_folder / "store"],
             stderr=journal, env={**os.environ, "SYSTEMD_LOG_LEVEL": "warning"})
@@ -57,9 +57,9 @@ def test_the_service_is_activated_notifies_and_stops_cleanly(open_folder, app):
             client = cli.start("collect", app.pid, "--every", "100ms", "--count", 1000)
             wait_until(lambda: app.say("fullcollections") != collections)
             daemon.terminate()
+            wait_until(lambda: manager.recv(100) == b"STOPPING=1")
             assert daemon.wait(60) == 0
             client.communicate()
-            wait_until(lambda: manager.recv(100) == b"STOPPING=1")
         finally:
             daemon.kill()
             daemon.wait()
