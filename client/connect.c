@@ -61,6 +61,8 @@ static pid_t spawn_daemon(const char *program, const char *store, int error_outp
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     const char *arguments[] = {program, "--private", "--store", store, NULL};
+    /* Each larger block in the allocator's cache would keep a page of the idle daemon resident. */
+    setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_max=128", false);
     pid_t pid;
     int failure = posix_spawn(&pid, program, &files, &attributes, (char **)arguments, environ);
     posix_spawn_file_actions_destroy(&files);

@@ -84,7 +84,7 @@ static bool await_task(struct pool *pool)
 static void retire(struct pool_thread *thread)
 {
     if (thread->pool == &writing) {
-        sqlite3_db_release_memory(thread->store->db);
+        store_shrink(thread->store);
     } else {
         store_close(thread->store);
         thread->store = NULL;

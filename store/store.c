@@ -59,16 +59,23 @@ struct store *store_open_reader(const char *path, struct error *error)
     return opened(store, path, error);
 }
 
+void store_shrink(struct store *store)
+{
+    ARRAY_EACH(statement, &store->statements)
+        sqlite3_finalize(*statement);
+    ARRAY_FREE(&store->statements);
+    index_map_free(&store->statements_by_sql);
+    if (store->db)
+        sqlite3_db_release_memory(store->db);
+}
+
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    ARRAY_EACH(statement, &store->statements)
-        sqlite3_finalize(*statement);
+    store_shrink(store);
     access_free(store->access);
     sqlite3_close(store->db);
-    ARRAY_FREE(&store->statements);
-    index_map_free(&store->statements_by_sql);
     free(store);
 }
 

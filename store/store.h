@@ -44,6 +44,8 @@ struct store *store_open_reader(const char *path, struct error *error);
 /* A reader that sees everything, for checks of the whole file. It may come back failed. */
 struct store *store_open_unguarded(const char *path);
 void store_close(struct store *store);
+/* Frees its cached statements and pages. Outside a transaction only. */
+void store_shrink(struct store *store);
 
 /* Ending a transaction commits it, durably, or rolls it back and hands over the error if anything in it failed. */
 void store_begin(struct store *store);

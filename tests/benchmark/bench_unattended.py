@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import time
 from pathlib import Path
@@ -17,7 +18,10 @@ STORE_LIMIT = 16 * MIB
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9
+    """The process's own clock, which counts the threads that have ended too."""
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
+    return time.clock_gettime(clock.value)
 
 
 def show_resident(what: str, pid: int) -> None:
@@ -67,10 +71,11 @@ def bench_soak(scratch: Path) -> None:
         counts = [SNAPSHOTS * quarter // 4 for quarter in range(1, 5)]
         kib, descriptors = zip(*map(level_after, counts))
         after = f"After {', '.join(map(str, counts))} scheduled snapshots"
-        # The allocator's cache of small blocks takes the first few hundred snapshots to fill.
         show(f"{after}: the daemon's own memory", ", ".join(map(str, kib)) + " KiB",
              "flat: under 256 KiB more in the second half", kib[3] < kib[1] + 256)
-        show(f"{after}: descriptors", ", ".join(map(str, descriptors)), "flat", len(set(descriptors)) == 1)
+        # SQLite keeps a closed reader's descriptor for the next, so the count follows the most readers at once.
+        show(f"{after}: descriptors", ", ".join(map(str, descriptors)), "flat: within 3, for the 4 readers",
+             max(descriptors) - min(descriptors) <= 3)
         size = sum(path.stat().st_size for path in cli.store.glob("store.db*") if path.suffix != ".db-shm")
         kept = cli.json("list")
         show(f"The store after {SNAPSHOTS:,}", f"{size / MIB:.1f} MiB: {len(kept)} snapshots, "
