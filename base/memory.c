@@ -39,6 +39,11 @@ void *xcalloc(size_t count, size_t size)
     return must(calloc(count ? count : 1, size));
 }
 
+void *xrealloc(void *bytes, size_t size)
+{
+    return xreallocarray(bytes, size, 1);
+}
+
 void *xreallocarray(void *items, size_t count, size_t size)
 {
     return must(reallocarray(items, count ? count : 1, size));

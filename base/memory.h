@@ -11,6 +11,7 @@
 
 void *xmalloc(size_t size) ALLOCATES;
 void *xcalloc(size_t count, size_t size) ALLOCATES;
+void *xrealloc(void *bytes, size_t size) ALLOCATES;
 void *xreallocarray(void *items, size_t count, size_t size) ALLOCATES;
 void *xmemdup(const void *bytes, size_t size) ALLOCATES;
 char *xstrdup(const char *text) ALLOCATES;

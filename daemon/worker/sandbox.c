@@ -7,6 +7,7 @@
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -20,7 +21,7 @@ static const int allowed_calls[] = {
     SCMP_SYS(mprotect),      SCMP_SYS(futex),        SCMP_SYS(getrandom),   SCMP_SYS(getrusage),
     SCMP_SYS(clock_gettime), SCMP_SYS(gettimeofday), SCMP_SYS(sysinfo),     SCMP_SYS(getpid),
     SCMP_SYS(gettid),        SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack), SCMP_SYS(restart_syscall),
-    SCMP_SYS(exit_group),
+    SCMP_SYS(exit_group),    SCMP_SYS(setitimer),
 };
 
 /* Under `docker exec` a worker shares the target's memory limit, and must be the one to go. */
@@ -66,7 +67,10 @@ static bool filter_system_calls(void)
     scmp_filter_ctx filter = must(seccomp_init(SCMP_ACT_ERRNO(EPERM)));
     for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
+    /* libseccomp can spin for ever after an allocation has failed. The timer's signal then ends the worker. */
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 500000}, NULL);
     int status = seccomp_load(filter);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
     seccomp_release(filter);
     errno = -status;
     return !status;

@@ -31,7 +31,7 @@ class Scenario:
     def ask(self, *words):
         done = Cli(self.store).run("--socket", self.store / "control.sock", *words, "--json", code=None, timeout=60)
         assert done.returncode in (0, 1) and len(done.stderr.splitlines()) == done.returncode, done.stderr
-        assert "signal" not in done.stderr
+        assert "crashed" not in done.stderr or "timer expired" in done.stderr
         return None if done.returncode else json.loads(done.stdout)
 
     def play(self, kind=0, failing_call=0):
