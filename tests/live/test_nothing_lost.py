@@ -156,7 +156,7 @@ def test_a_store_of_each_format_opens_whole(cli, stored):
     first, *_, last = cli.json("list")
     assert first["label"] == "first" and first["pinned"] and last["graph_bytes"] is None
     assert [cli.types(number)["Shop.Order"]["count"] for number in (1, 2, 3, 4)] == [1000, 2000, 3000, 3000]
-    assert cli.json("holders", 3)["holders"][0]["name"] == "Shop.Ledger.Orders"
+    assert cli.json("holders", 3)["holders"][0]["field"] == "Shop.Ledger.Orders"
     assert cli.json("paths", 3, "--type", "Shop.Line")["paths"][0]["count"] >= 3000
     assert cli.json("diff", 1, 3)["holders"][0]["retained_delta"] > 2000 * 48
-    assert len(cli.json("gc", "--recording", 1)["collections"]) >= 1
+    assert len(cli.json("gc", 1)["collections"]) >= 1
