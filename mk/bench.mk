@@ -2,7 +2,7 @@
 .PHONY: bench
 bench: all apps $(BUILD)/drain
 	scripts/install-runtimes 3 5 6 7 8 9 powershell peer counters trace
-	PYTHONPATH=tests $(PYTHON) tests/benchmark/run.py $(BENCH)
+	PYTHONPATH=tests/support $(PYTHON) tests/benchmark/run.py $(BENCH)
 
 $(BUILD)/drain: $(call objects,tests/benchmark/drain.c proto/ipc.c $(call sources,base))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CLIENT_LIBS) -pthread

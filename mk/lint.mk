@@ -8,7 +8,7 @@ lint: tidy
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SHELL_SCRIPTS)
 	flake8 tests
-	mypy --strict --cache-dir $(BUILD)/mypy tests/harness.py tests/benchmark
+	mypy --strict --cache-dir $(BUILD)/mypy tests/support tests/benchmark
 	scripts/check-layers
 
 format:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("GCDUMPD_BUILD", "build")
 CLI = BUILD / "gcdump-cli"
 DAEMON = BUILD / "gcdumpd"
