@@ -9,6 +9,7 @@
 #include "daemon/target/discovery.h"
 #include "proto/control.h"
 #include "store/naming.h"
+#include "store/snapshots.h"
 
 REGISTRY(commands, const struct command);
 REGISTRY(command_sections, const struct command_section);
@@ -16,6 +17,9 @@ REGISTRY(command_sections, const struct command_section);
 static json_t *run_query(struct store *reader, void *context)
 {
     const struct request *request = context;
+    ARRAY_EACH(id, &request->snapshots)
+        if (!snapshot_require(reader, *id))
+            return NULL;
     json_t *result = request->command->query(reader, request);
     REGISTRY_EACH(section, command_sections)
         if (result && !strcmp((*section)->command, request->command->name))

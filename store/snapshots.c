@@ -72,6 +72,13 @@ void snapshots_delete_unfinished(struct store *store)
         snapshot_delete(store, id);
 }
 
+bool snapshot_require(struct store *store, int64_t id)
+{
+    if (!store_integer(store, "SELECT 1 FROM snapshot WHERE id = ?", SQL_INT(id)))
+        store_fail(store, "snapshot %" PRId64 " has just been removed", id);
+    return !store->failed;
+}
+
 json_t *snapshot_json(struct store *store, int64_t id)
 {
     return store_row(store, SELECT_SNAPSHOT " WHERE s.id = ?", SQL_INT(id));
@@ -123,6 +130,7 @@ void snapshot_write_types(struct store *store, int64_t id, int fd)
 
 void snapshot_write_image(struct store *store, int64_t id, int fd)
 {
+    snapshot_require(store, id);
     if (!store_integer(store, "SELECT graph_bytes FROM snapshot WHERE id = ?", SQL_INT(id)))
         store_fail(store,
                    "snapshot %" PRId64 " has no graph, as it was pruned or taken with --types-only; report and diff "

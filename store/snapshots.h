@@ -18,6 +18,8 @@ void snapshot_delete(struct store *store, int64_t id);
 /* Removes what a daemon that was killed left pending or transient. */
 void snapshots_delete_unfinished(struct store *store);
 
+/* Fails if it has gone since it was named. Its rows would otherwise read as an empty heap. */
+bool snapshot_require(struct store *store, int64_t id);
 /* The snapshot as the commands show it, or NULL. */
 json_t *snapshot_json(struct store *store, int64_t id);
 /* The newest `most`, oldest first. `filter` may have "pid", "name", "unit", "container" and "since_ms". */

@@ -16,9 +16,8 @@ static json_t *listing(const struct request *request, const char *member)
 static void set_pinned(struct store *writer, const struct request *request, bool pinned)
 {
     ARRAY_EACH(id, &request->snapshots)
-        if (!store_integer(writer, "UPDATE snapshot SET pinned = ? WHERE id = ? RETURNING id", SQL_INT(pinned),
-                           SQL_INT(*id)))
-            store_fail(writer, "snapshot %" PRId64 " has just been removed", *id);
+        if (snapshot_require(writer, *id))
+            store_run(writer, "UPDATE snapshot SET pinned = ? WHERE id = ?", SQL_INT(pinned), SQL_INT(*id));
 }
 
 static json_t *change_pin(struct store *writer, const struct request *request)

@@ -1,7 +1,5 @@
 #include "daemon/files/document.h"
 
-#include <inttypes.h>
-
 #include "daemon/leaks/verdict.h"
 #include "store/analyses.h"
 #include "store/ledger.h"
@@ -91,8 +89,7 @@ static void add_history(struct store *reader, int64_t id, int64_t since_ms, json
 json_t *document_read(struct store *reader, int64_t id, unsigned parts, int64_t since_ms)
 {
     json_t *snapshot = snapshot_json(reader, id), *document = json_pack("{so?}", "snapshot", snapshot);
-    if (!snapshot)
-        store_fail(reader, "snapshot %" PRId64 " has just been removed", id);
+    snapshot_require(reader, id);
     json_set_int(snapshot, "time_ms", store_integer(reader, "SELECT time_ms FROM snapshot WHERE id = ?", SQL_INT(id)));
     if (parts == DOCUMENT_HOLDERS)
         analysis_require(reader, id);

@@ -177,6 +177,8 @@ static json_t *columns_of(struct store *reader, const struct view *view)
 static json_t *describe_views(struct store *reader, void *context)
 {
     int64_t named = named_snapshot(context);
+    if (named)
+        snapshot_require(reader, named);
     json_t *described = json_array();
     for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
         json_t *parts = json_array();
