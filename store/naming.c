@@ -106,7 +106,8 @@ int64_t snapshot_before(struct store *store, int64_t id)
 {
     int64_t before = store_integer(store,
                                    "SELECT s.id FROM snapshot s JOIN snapshot this ON this.process = s.process"
-                                   " WHERE this.id = ?1 AND s.id < ?1 ORDER BY s.id DESC LIMIT 1",
+                                   " WHERE this.id = ?1 AND (s.time_ms, s.id) < (this.time_ms, this.id)"
+                                   " ORDER BY s.time_ms DESC, s.id DESC LIMIT 1",
                                    SQL_INT(id));
     if (before)
         return before;

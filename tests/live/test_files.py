@@ -143,6 +143,13 @@ def test_files_imported_under_one_name_are_a_series(cli, shop, dump, tmp_path):
     assert cli.json("diff", "Received", "--type", "*Shop.Order")["types"][0]["count_delta"] == 500
 
 
+def test_a_series_imported_out_of_order_is_compared_in_the_order_of_time(cli, shop, dump, tmp_path):
+    shop.say("orders", 500)
+    cli.run("collect", shop.pid, "-o", tmp_path / "later.gcdump")
+    cli.run("import", tmp_path / "later.gcdump", dump, "--name", "Received")
+    assert cli.json("diff", "Received", "--type", "*Shop.Order")["types"][0]["count_delta"] == 500
+
+
 def test_a_sampled_dump_is_scaled_and_marked_wherever_it_is_shown(cli, dump, tmp_path):
     content = dump.read_bytes()
     type_count, = struct.unpack_from("<i", content, content.index(b"Graphs.MemoryGraph") + 18 + 1 + 8 + 4)
