@@ -66,8 +66,9 @@ static void list_holders(const struct history *history, const char *pattern, jso
 static void add_to_diff(struct store *reader, const struct request *request, json_t *result)
 {
     json_object_set_new(result, "holders", json_array());
-    bool is_one_process = json_int_at(json_object_get(result, "from"), "process_id") ==
-                          json_int_at(json_object_get(result, "to"), "process_id");
+    const json_t *from = json_object_get(result, "from"), *to = json_object_get(result, "to");
+    /* Files that are imported under one name share a row, though a restart may lie between them. */
+    bool is_one_process = !json_has(to, "file") && json_int_at(from, "process_id") == json_int_at(to, "process_id");
     struct history history;
     if (!are_analysed(reader, request, result) ||
         !history_load(reader, request->snapshots.items, 2, is_one_process, &history))

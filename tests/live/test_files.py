@@ -150,6 +150,16 @@ def test_a_series_imported_out_of_order_is_compared_in_the_order_of_time(cli, sh
     assert cli.json("diff", "Received", "--type", "*Shop.Order")["types"][0]["count_delta"] == 500
 
 
+def test_a_static_is_followed_across_a_restart_within_an_imported_series(cli, start_app, tmp_path):
+    traces = [tmp_path / "first.nettrace", tmp_path / "second.nettrace"]
+    for path in traces:
+        app = start_app()
+        app.say("orders", ORDERS)
+        record_trace(app.pid, path)
+    cli.run("import", *traces, "--name", "Received")
+    assert cli.json("diff", "Received")["holders"] == cli.json("diff", *traces)["holders"]
+
+
 def test_a_sampled_dump_is_scaled_and_marked_wherever_it_is_shown(cli, dump, tmp_path):
     content = dump.read_bytes()
     type_count, = struct.unpack_from("<i", content, content.index(b"Graphs.MemoryGraph") + 18 + 1 + 8 + 4)
