@@ -34,6 +34,7 @@ static LIST_HEAD(, waiter) waiters;
 
 /* Noted before the walk, so that a process which is stopped right after its snapshot still gets its names. */
 static struct mapped_files files_of_collection = NO_MAPPED_FILES;
+static const struct target *noted_target; /* only compared */
 static void (*begin_walk)(void);
 
 /* A request that names no snapshot may be about any that its caller can see. */
@@ -118,6 +119,7 @@ static void resolve(int64_t snapshot, struct target *target)
     LIST_INSERT_HEAD(&pendings, pending, siblings);
     resolution_start(snapshot, target, files_of_collection, on_resolved, pending);
     files_of_collection = NO_MAPPED_FILES;
+    noted_target = NULL;
 }
 
 static bool read_mappings(void *context, struct error *error)
@@ -137,14 +139,19 @@ static void on_mappings_read(void *context, json_t *result, const struct error *
 static void note_files(struct target *target, void (*proceed)(void))
 {
     mapped_files_free(&files_of_collection);
+    noted_target = target;
     begin_walk = proceed;
     run_blocking(read_mappings, on_mappings_read, target);
 }
 
-/* The target's root would otherwise stay mounted. */
+/* The target's root would otherwise stay mounted. A rule may fail to reach some other process at any moment, even
+ * while a thread is reading the mappings. */
 static void forget_files(struct target *target, const json_t *failure)
 {
-    (void)target, (void)failure;
+    (void)failure;
+    if (target != noted_target)
+        return;
+    noted_target = NULL;
     mapped_files_free(&files_of_collection);
 }
 
