@@ -196,12 +196,13 @@ json_t *retention_prune(struct store *store, int64_t limit_bytes, int64_t now_ms
     if (is_over(&pruning, pruning.limit_bytes)) {
         store_run(store, "SAVEPOINT pruning");
         load_snapshots(&pruning);
+        /* A file that is only being read costs nothing that is kept. */
+        pruning.limit_bytes += store_integer(store, "SELECT sum(length(bytes)) FROM chunk WHERE snapshot < 0");
         thin(&pruning, GRAPH, 0);
-        /* Graphs that will soon be free to go, and what is only passing through, must not cost anything dearer. */
+        /* Graphs that will soon be free to go must not cost anything dearer. */
         pruning.limit_bytes += store_integer(
-            store,
-            "SELECT sum(length(bytes)) FROM chunk WHERE snapshot IN (SELECT id FROM snapshot s WHERE NOT published"
-            " OR id < 0 OR " SQL_AWAITS_ANALYSIS " AND NOT " SQL_IS_PROTECTED ")");
+            store, "SELECT sum(length(bytes)) FROM chunk WHERE snapshot IN (SELECT id FROM snapshot s WHERE id > 0"
+                   " AND (NOT published OR " SQL_AWAITS_ANALYSIS " AND NOT " SQL_IS_PROTECTED "))");
         thin(&pruning, SNAPSHOT, FEWEST_THINNED_SNAPSHOTS);
         if (is_over(&pruning, pruning.limit_bytes))
             remove_longest_unused(&pruning);

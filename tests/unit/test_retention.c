@@ -125,6 +125,18 @@ static void a_backlog_of_analyses_costs_no_summary(void **state)
     assert_int_equal(COUNT_WHERE(store, "graph_bytes"), 31);
 }
 
+static void reading_a_large_file_costs_no_graph(void **state)
+{
+    struct store *store = *state;
+    add_series(store, 1, 10, NOW);
+    json_t *process = json_pack("{si ss}", "uid", 0, "name", "File");
+    store_run(store, "INSERT INTO chunk (snapshot, kind, bytes) VALUES (?, 1, zeroblob(4 << 20))",
+              SQL_INT(snapshot_begin(store, process, true)));
+    json_decref(process);
+    prune(store, MIB);
+    assert_int_equal(COUNT_WHERE(store, "graph_bytes"), 10);
+}
+
 static void a_dry_run_foretells_the_real_one(void **state)
 {
     struct store *store = *state;
@@ -151,6 +163,7 @@ int main(void)
         STORE_TEST(what_is_protected_outlasts_any_limit),
         STORE_TEST(a_graph_larger_than_the_limit_spares_the_history),
         STORE_TEST(a_backlog_of_analyses_costs_no_summary),
+        STORE_TEST(reading_a_large_file_costs_no_graph),
         STORE_TEST(a_dry_run_foretells_the_real_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
