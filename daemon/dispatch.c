@@ -157,6 +157,9 @@ static bool admit(struct request *request, const json_t *message, struct error *
         return fail_usage(error, "the daemon has no command '%s'; if it was upgraded, restart it", name);
     if (request->command->access != EVERYONE_THEIR_OWN && !request->caller.is_admin)
         return fail(error, "permission denied: %s is for root and members of the group %s", name, server.admin_group);
+    /* Its client connected before the stop, and nothing would abandon it now. A second shutdown waits for the exit. */
+    if (server.is_stopping && strcmp(name, "shutdown") != 0)
+        return fail(error, "the daemon is shutting down");
     request->arguments = json_incref(json_object_get(message, "arguments"));
     if (!json_is_object(request->arguments))
         return fail_usage(error, "the request has no arguments");
