@@ -118,6 +118,12 @@ struct link *link_new(int fd, size_t limit, struct link_handler handler)
 
 void link_send(struct link *link, json_t *json, const void *data, size_t size)
 {
+    /* A slow reader's backlog may never reach zero, so what it has taken is dropped here. */
+    if (link->output_sent > link_backlog(link)) {
+        link->output.count = link_backlog(link);
+        memmove(link->output.items, link->output.items + link->output_sent, link->output.count);
+        link->output_sent = 0;
+    }
     control_encode(&link->output, json, data, size);
     on_writable(link->fd, EV_WRITE, link);
 }
