@@ -11,9 +11,10 @@
 #define HEADROOM_A_BUFFER 4
 
 /* Each event is written inside a pause. The first few are never decoded: survivors' ranges and finalized objects. The
- * rest are more than half of a collection's events, and only --detail and --events show them: segments, pins, marks,
- * joins and fit buckets. */
-static const uint32_t unwanted_events[] = {21, 22, 29, 5, 6, 33, 202, 203, 209};
+ * rest are more than half of a collection's events, and only --detail and --events show them: segments, pins, marks
+ * and fit buckets. Joins (203) must stay: at each collection the runtime takes their being on as the sign of a verbose
+ * session, and otherwise stops sampling allocations. */
+static const uint32_t unwanted_events[] = {21, 22, 29, 5, 6, 33, 202, 209};
 #define NEVER_DECODED 3
 
 bool recording_session(const struct target *target, const json_t *arguments, struct session_request *session,

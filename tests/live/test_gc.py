@@ -143,6 +143,14 @@ def test_allocations_and_detail(cli, start_app, runtime):
     assert "reserved" in cli.run("gc", "-v").stdout
 
 
+def test_allocations_are_still_sampled_after_a_collection(cli, start_app):
+    app = start_app(10, "GcApp")
+    recording = Recording(cli, app, "--allocations")
+    for work in ["collect 0", "bake 100"]:
+        app.say(work)
+    assert sum(row["bytes"] for row in recording.interrupt()["allocations"]) == pytest.approx(100 * MIB, rel=0.1)
+
+
 @pytest.mark.parametrize("runtime", [3, 8, 10])
 def test_a_recording_stands_aside_for_snapshots(cli, start_app, runtime):
     app = start_app(runtime, "GcApp")
