@@ -21,7 +21,7 @@ struct outline {
     double drop;                           /* the largest fall that the points may hide or show */
     size_t rises, last_rise, largest_rise; /* a rise is named by the point that it ends at */
     size_t last_gap, longest_gap;          /* in intervals, from one rise to the next */
-    bool doubles;
+    bool doubles, is_tail;
     bool is_long_tail; /* many snapshots, but not all: noise is no excuse for slowing, and a curve may look straight */
 };
 
@@ -59,8 +59,10 @@ static void find_rises(struct outline *outline)
 static struct outline outline_from(const struct series *series, size_t first)
 {
     size_t count = series->count - first, points = count <= MOST_POINTS ? count : WINDOWS;
-    struct outline outline = {
-        .last = points - 1, .doubles = series->is_capacity, .is_long_tail = first && points < count};
+    struct outline outline = {.last = points - 1,
+                              .doubles = series->is_capacity,
+                              .is_tail = first > 0,
+                              .is_long_tail = first && points < count};
     int64_t lows[MOST_POINTS] = {0};
     for (size_t point = 0; point < points; point++) {
         size_t lowest = first + point * count / points;
@@ -92,15 +94,27 @@ static bool has_stopped(const struct outline *outline)
 /* Growth may follow the clock, or the work done between snapshots, so it must have slowed by both measures. */
 static bool is_slowing(const struct outline *outline)
 {
-    size_t last = outline->last, half = last / 2;
-    double early = outline->floor[half] - outline->floor[0], late = outline->floor[last] - outline->floor[last - half];
-    double early_ms = outline->time[half] - outline->time[0],
-           late_ms = outline->time[last] - outline->time[last - half];
+    size_t last = outline->last, half = last / 2, from = last - half;
+    /* The late part must last for more than a moment. */
+    while (from && outline->time[last] - outline->time[from] < outline->time[last] / 8)
+        from--;
+    double early = outline->floor[half] - outline->floor[0], late = outline->floor[last] - outline->floor[from];
+    double early_ms = outline->time[half] - outline->time[0], late_ms = outline->time[last] - outline->time[from];
     bool slows_every_time = true;
     for (size_t point = 2; point <= last; point++)
         slows_every_time &= rise_to(outline, point) < 0.95 * rise_to(outline, point - 1);
     double bar = slows_every_time && last >= FEWEST_RISES ? 0.85 : outline->is_long_tail ? 0.7 : 0.4;
     return !outline->doubles && late < bar * early && late * early_ms <= bar * early * late_ms;
+}
+
+/* A snapshot taken just after another adds an interval in which nothing had time to grow. */
+static size_t rises_needed(const struct outline *outline)
+{
+    double brief_ms = outline->time[outline->last] / 4 / (double)outline->last;
+    size_t intervals = 0;
+    for (size_t point = 1; point <= outline->last; point++)
+        intervals += outline->time[point] - outline->time[point - 1] >= brief_ms;
+    return !outline->is_tail && intervals < FEWEST_RISES ? FEWEST_SNAPSHOTS - 1 : FEWEST_RISES;
 }
 
 static enum trend_shape shape_of(const struct outline *outline, double least_growth)
@@ -115,7 +129,7 @@ static enum trend_shape shape_of(const struct outline *outline, double least_gro
         return TREND_LEVELLED;
     if (is_slowing(outline))
         return TREND_SLOWING;
-    return outline->doubles || outline->rises >= MIN(FEWEST_RISES, outline->last) ? TREND_GROWING : TREND_STEP;
+    return outline->doubles || outline->rises >= rises_needed(outline) ? TREND_GROWING : TREND_STEP;
 }
 
 static int compare_doubles(const void *left, const void *right)

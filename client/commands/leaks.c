@@ -10,7 +10,7 @@
 #define MOST_SET_APART 5
 
 static const struct cli_option leaks_options[] = {
-    {"since", 0, OPTION_DURATION, "DURATION", "only the snapshots of this recent time, as in 6h", NULL},
+    {"since", 0, OPTION_DURATION, "D", "only the snapshots of the last D, as in 6h", NULL},
     {"fail", 0, OPTION_FLAG, NULL, "exit with code 4 if the verdict is leak or native", NULL},
     {0},
 };
@@ -141,6 +141,18 @@ static void print_set_apart(const json_t *holders)
     }
 }
 
+static bool may_yet_leak(const json_t *set_apart)
+{
+    size_t index;
+    const json_t *holder;
+    json_array_foreach(set_apart, index, holder) {
+        const char *shape = json_string_or(holder, "shape", "");
+        if (!strcmp(shape, "step") || !strcmp(shape, "slowing"))
+            return true;
+    }
+    return false;
+}
+
 /* Quoted for a shell, since a target chooses its types' names. */
 static void print_next_command(const json_t *snapshot, const json_t *suspect)
 {
@@ -164,11 +176,14 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
     bool is_too_few = !strcmp(verdict, "too-few-snapshots");
     print_heading(result);
     if (is_too_few)
-        printf("Growth cannot be judged from fewer than 3 snapshots; take them with gcdump-cli collect --every 10m "
-               "--count 6.\n%s",
+        printf("Growth cannot be judged from fewer than 3 snapshots. Take them with\n"
+               "  gcdump-cli collect %s --every 10m --count 6\n%s",
+               json_int_at(to, "pid") ? number_at(to, "pid").text : "TARGET",
                json_array_size(json_object_get(result, "largest")) ? "The most memory is here:\n" : "");
     else if (!strcmp(verdict, "none"))
-        puts("No leak: nothing keeps growing.");
+        puts(may_yet_leak(json_object_get(result, "set_apart"))
+                 ? "No leak so far, but some growth has not been seen to end. Take more snapshots to be sure."
+                 : "No leak: nothing keeps growing.");
     else if (!strcmp(verdict, "native"))
         puts("The growth is native: no managed holder keeps growing, but the process does.");
 

@@ -113,6 +113,13 @@ def test_a_healthy_workload_has_no_leak(cli, leaky, workload, holder, shape):
     assert "No leak" in cli.run("leaks", "--fail").stdout
 
 
+def test_growth_in_the_last_interval_is_not_called_harmless(cli, leaky):
+    watch(cli, leaky, "churn 10", snapshots=2)
+    verdict = watch(cli, leaky, "event 3000", snapshots=1)
+    assert (verdict["verdict"], shapes(verdict)["Planted.Leaks.PriceChanged"]) == ("none", "step")
+    assert "Take more snapshots" in cli.run("leaks").stdout
+
+
 def test_a_web_service_is_healthy_until_it_leaks(cli, start_app):
     web = start_app(name="WebApp")
     assert watch(cli, web, "load 400")["verdict"] == "none"
@@ -128,7 +135,8 @@ def test_one_snapshot_gives_the_largest_holders_and_no_judgement(cli, leaky):
     assert (verdict["verdict"], verdict["suspects"]) == ("too-few-snapshots", [])
     largest = [row["holder"] for row in verdict["largest"]]
     assert largest[:2] == ["Planted.Workloads.pages", "Planted.Leaks.PriceChanged"]
-    assert "cannot be judged" in cli.run("leaks", "leakapp", "--fail").stdout
+    text = cli.run("leaks", "leakapp", "--fail").stdout
+    assert "cannot be judged" in text and f"gcdump-cli collect {leaky.pid} --every" in text
     assert "no snapshots of that process" in cli.error("leaks", "OtherApp")
     assert "import each file" in cli.error("leaks", "heap.gcdump")
 

@@ -65,6 +65,17 @@ static void the_rate_is_that_of_the_leak_alone(void **state)
     assert_rate(timeless, 0, 1e-6);
 }
 
+static void a_snapshot_just_after_another_hides_no_leak(void **state)
+{
+    (void)state;
+    assert_rate(trend(LIST(1, 1.01, 2, 3), LIST(0, 0.01, 1, 2), 4, false), 1, 1e-6);
+    assert_rate(trend(LIST(1, 2, 3, 3), LIST(0, 1, 2, 2), 4, false), 1, 1e-6);
+    assert_int_equal(trend(LIST(1, 1, 3, 3), LIST(0, 0.01, 1, 1.01), 4, false).shape, TREND_STEP);
+    assert_shape(TREND_STEP, 1, 1, 2, 3);
+    assert_int_equal(trend(LIST(0, 8, 13, 16, 18, 18, 18, 18), LIST(0, 1, 2, 3, 4, 4, 4, 4), 8, false).shape,
+                     TREND_SLOWING);
+}
+
 static void an_array_leaks_by_doubling(void **state)
 {
     (void)state;
@@ -129,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_series_have_their_shapes),
         cmocka_unit_test(the_rate_is_that_of_the_leak_alone),
+        cmocka_unit_test(a_snapshot_just_after_another_hides_no_leak),
         cmocka_unit_test(an_array_leaks_by_doubling),
         cmocka_unit_test(long_series_are_judged_through_noise),
         cmocka_unit_test(noise_is_seldom_a_leak_and_an_uneven_leak_is_seldom_missed),
