@@ -234,6 +234,8 @@ bool take_words(struct invocation *invocation, struct error *error)
     if (invocation->words.count > most)
         return fail_usage(error, "unexpected argument '%s'; see gcdump-cli %s --help", invocation->words.items[most],
                           command->name);
+    if (command->words == STORED_WORDS && !invocation->words.count)
+        return fail_usage(error, "%s needs a snapshot's id or label; gcdump-cli list shows them", command->name);
     if (command->words == OWN_WORDS)
         return true;
     ARRAY_EACH(word, &invocation->words)

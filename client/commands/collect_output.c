@@ -62,6 +62,8 @@ static bool check_output(struct invocation *invocation, json_t **result, struct 
         return fail_usage(error, "collect cannot write to standard output; use export -o - afterwards");
     if (json_bool_at(arguments, "all_matching") && !is_folder(typed))
         return fail_usage(error, "-o must name a folder when several snapshots are taken");
+    if (is_folder(typed) && stat(typed, &(struct stat){0}) < 0)
+        return fail(error, "cannot write into %s: %m", typed);
     const struct export_format *format;
     char *path = choose_file(invocation, NULL, &format, error);
     bool is_usable = path && export_check_path(path, error) &&

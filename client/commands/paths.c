@@ -1,12 +1,21 @@
 #include <stdio.h>
 
-#include "client/command.h"
+#include "client/ask.h"
 #include "client/output.h"
 
 static const struct cli_option paths_options[] = {
     {"type", 0, OPTION_TEXT, "PATTERN", "a type's whole name, a part of some, or a pattern with *", NULL},
     {0},
 };
+
+/* A type that is given as a word would otherwise be looked for as a snapshot. */
+static json_t *run_paths(struct invocation *invocation, struct error *error)
+{
+    if (json_has(invocation->arguments, "type") || !invocation->words.count)
+        return ask_daemon(invocation, "paths", invocation->arguments, error);
+    error_set(error, OUTCOME_USAGE, "paths needs --type before the type's name, as in paths latest --type Shop.Order");
+    return NULL;
+}
 
 static void print_path(const json_t *path, int64_t all_bytes)
 {
@@ -61,6 +70,7 @@ static const struct cli_command paths_command = {
     .takes_target_options = true,
     .options = paths_options,
     .table_rows = 5,
+    .run = run_paths,
     .print = print_paths,
 };
 REGISTER_CLI_COMMAND(paths_command);

@@ -8,11 +8,11 @@
 
 static void print_status(const struct invocation *invocation, const json_t *status)
 {
-    printf("gcdumpd %s, pid %s, up %s%s\nSocket  %s\nStore   %s: %s snapshots, %s of graphs\n",
+    printf("gcdumpd %s, pid %s, up %s%s\nSocket  %s\nStore   %s: %s snapshot%s, %s of graphs\n",
            json_string_or(status, "version", ""), number_at(status, "pid").text, duration_at(status, "uptime_ms").text,
            json_bool_at(status, "private") ? ", private: it exits when idle" : "", json_string_or(status, "socket", ""),
            json_string_or(status, "store", ""), count_at(status, "snapshots").text,
-           size_at(status, "graph_bytes").text);
+           json_int_at(status, "snapshots") == 1 ? "" : "s", size_at(status, "graph_bytes").text);
     const json_t *jobs = json_object_get(status, "jobs"), *failures = json_object_get(status, "failures"), *row;
     size_t index;
 

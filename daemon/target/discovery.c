@@ -84,8 +84,13 @@ static bool fail_as_ambiguous(const struct targets *targets, struct error *error
     return false;
 }
 
-static bool fail_as_missing(const json_t *query, struct error *error)
+static bool fail_as_missing(const json_t *query, const struct targets *others, struct error *error)
 {
+    const char *name = json_string_at(query, "name");
+    ARRAY_EACH(other, others)
+        if (name && (*other)->process.name && strcasestr((*other)->process.name, name))
+            return fail(error, "no such process: no .NET process has the name '%s'; did you mean %s?", name,
+                        target_title(*other).text);
     if (json_has(query, "pid"))
         return fail(error, "no such process: pid %lld; gcdump-cli ps lists the .NET processes",
                     (long long)json_int_at(query, "pid"));
@@ -109,7 +114,7 @@ static void conclude(void *context, struct scan *scan, const struct error *scan_
     else if (!request->targets.count && scan->query && scan->nearest_miss)
         is_settled = fail(&error, "cannot attach to %s", scan->why.message);
     else if (!request->targets.count)
-        is_settled = fail_as_missing(lookup.query, &error);
+        is_settled = fail_as_missing(lookup.query, &scan->targets, &error);
     lookup.found(request, scan_error ? scan_error : is_settled ? NULL : &error);
 }
 

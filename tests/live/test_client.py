@@ -26,11 +26,22 @@ def test_every_command_has_help_and_takes_json(cli):
     (["list", "a", "b"], "unexpected argument 'b'"),
     (["collect"], "name a process"),
     (["collect", "1", "-p", "2"], "one process at a time"),
+    (["paths", "Shop.Order"], "needs --type before the type's name"),
+    (["rm"], "needs a snapshot's id or label"),
     (["diff", "1", "2", "3"], "cannot take 3 snapshots"),
     (["\x1b[2J\n"], "\\x1b[2J\\x0a"),
 ])
 def test_wrong_usage_is_one_line_and_exit_code_2(cli, words, cause):
     assert cause in cli.error(*words, code=2)
+
+
+def test_part_of_a_name_is_not_collected_from_but_completed(cli, start_app):
+    start_app()
+    assert "did you mean SampleApp (pid " in cli.error("collect", "sampleap", "--dry-run")
+
+
+def test_a_missing_folder_is_named_as_typed(cli, tmp_path):
+    assert f"into {tmp_path}/absent/: No such file" in cli.error("collect", "App", "-o", f"{tmp_path}/absent/")
 
 
 def test_clients_that_start_together_share_one_daemon(cli):
