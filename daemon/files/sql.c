@@ -226,7 +226,8 @@ static void run_query_when_analysed(struct request *request)
     await_related_analyses(request, run_query);
 }
 
-static const struct command sql_command = {.name = "sql", .access = EVERYONE_THEIR_OWN, .run = run_query_when_analysed};
+static const struct command sql_command = {
+    .name = "sql", .access = EVERYONE_THEIR_OWN, .needs = NEEDS_NAMES, .run = run_query_when_analysed};
 static const struct command sql_snapshot_command = {.name = "sql-snapshot",
                                                     .access = EVERYONE_THEIR_OWN,
                                                     .snapshots = ONE_SNAPSHOT,
