@@ -45,7 +45,7 @@ static void prepare_and_run(struct request *request)
     }
     request->on_abandon = NULL;
     if (request->abandoned)
-        request_fail(request, "the request was given up");
+        request_done(request, NULL, &SHUTTING_DOWN);
     else if (command->query)
         store_read(request->caller, run_query, request_done, request);
     else if (command->change)
@@ -159,7 +159,7 @@ static bool admit(struct request *request, const json_t *message, struct error *
         return fail(error, "permission denied: %s is for root and members of the group %s", name, server.admin_group);
     /* Its client connected before the stop, and nothing would abandon it now. A second shutdown waits for the exit. */
     if (server.is_stopping && strcmp(name, "shutdown") != 0)
-        return fail(error, "the daemon is shutting down");
+        return fail(error, "%s", SHUTTING_DOWN.message);
     request->arguments = json_incref(json_object_get(message, "arguments"));
     if (!json_is_object(request->arguments))
         return fail_usage(error, "the request has no arguments");

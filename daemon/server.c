@@ -14,6 +14,7 @@
 #define LONGEST_WIND_DOWN_MS (60 * 1000)
 
 struct server server;
+const struct error SHUTTING_DOWN = {OUTCOME_FAILED, "the daemon is shutting down"};
 static struct event *idle_timer;
 static double last_activity_ms;
 

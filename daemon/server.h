@@ -20,6 +20,8 @@ struct server {
 };
 
 extern struct server server;
+/* Also the answer to any abandoned request, as a client that has gone does not hear it. */
+extern const struct error SHUTTING_DOWN;
 
 /* A part of the daemon with a life of its own. Each member is optional, and runs on the loop unless it takes a store.
  * Services are called in the order of their files' names. */

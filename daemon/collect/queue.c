@@ -190,9 +190,7 @@ void collect_withdraw(struct ticket *ticket, const char *reason)
 
 static void stop_collecting(void)
 {
-    struct error error;
-    error_set(&error, OUTCOME_FAILED, "the daemon is shutting down");
-    collection_cancel(&error);
+    collection_cancel(&SHUTTING_DOWN);
 }
 
 static bool is_collecting(void)

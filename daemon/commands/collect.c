@@ -69,7 +69,7 @@ static void on_abandon(struct request *request)
         return;
     struct error error;
     error_set(&error, OUTCOME_FAILED, "%s",
-              server.is_stopping ? "the daemon is shutting down" : "interrupted: the client went away");
+              server.is_stopping ? SHUTTING_DOWN.message : "interrupted: the client went away");
     collect_withdraw(round->ticket, error.message);
     end_round(round, &error);
 }

@@ -62,10 +62,8 @@ static void conclude(void *context, json_t *result, const struct error *cause)
 static void on_abandon(struct request *request)
 {
     struct explanation *explanation = request->state;
-    struct error error;
-    error_set(&error, OUTCOME_FAILED, "the request was given up");
     worker_cancel(explanation->worker);
-    conclude(explanation, NULL, &error);
+    conclude(explanation, NULL, &SHUTTING_DOWN);
 }
 
 static void on_rows(void *context, const json_t *event, struct cursor data)

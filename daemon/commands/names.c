@@ -1,4 +1,5 @@
 #include "daemon/command.h"
+#include "daemon/server.h"
 #include "daemon/workers.h"
 #include "store/assemblies.h"
 #include "store/snapshots.h"
@@ -26,7 +27,7 @@ static void abandon_listing(struct request *request)
 {
     const struct listing *listing = request->state;
     worker_cancel(listing->worker);
-    on_listed(request, NULL, &(struct error){OUTCOME_FAILED, "the request was given up"});
+    on_listed(request, NULL, &SHUTTING_DOWN);
 }
 
 static json_t *query_modules(struct store *reader, void *context)

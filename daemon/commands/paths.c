@@ -1,5 +1,6 @@
 /* Paths depend on the type that is asked about, so a worker finds them in the graph each time. */
 #include "daemon/command.h"
+#include "daemon/server.h"
 #include "daemon/workers.h"
 #include "store/snapshots.h"
 
@@ -22,10 +23,8 @@ static void end_search(void *context, json_t *found, const struct error *error)
 static void on_abandon(struct request *request)
 {
     struct search *search = request->state;
-    struct error error;
-    error_set(&error, OUTCOME_FAILED, "the daemon is shutting down");
     worker_cancel(search->worker);
-    end_search(search, NULL, &error);
+    end_search(search, NULL, &SHUTTING_DOWN);
 }
 
 static json_t *read_snapshot(struct store *reader, void *context)

@@ -1,5 +1,6 @@
 /* Checks the file, the rows of each snapshot, and then each graph in a worker. Answers with the problems. */
 #include "daemon/command.h"
+#include "daemon/server.h"
 #include "daemon/workers.h"
 #include "store/checks.h"
 
@@ -61,9 +62,7 @@ static void check_next_graph(struct verification *verification)
 {
     size_t count = json_array_size(verification->graphs);
     if (verification->request->abandoned) {
-        struct error error;
-        error_set(&error, OUTCOME_FAILED, "the daemon is shutting down");
-        end_verification(verification, &error);
+        end_verification(verification, &SHUTTING_DOWN);
     } else if (verification->next_graph++ < count) {
         request_progress(verification->request, "checking graph %zu of %zu", verification->next_graph, count);
         json_t *graph = json_incref(json_array_get(verification->graphs, verification->next_graph - 1));

@@ -6,6 +6,7 @@
 #include "daemon/command.h"
 #include "daemon/files/analysed.h"
 #include "daemon/files/document.h"
+#include "daemon/server.h"
 #include "daemon/workers.h"
 
 static void on_progress(void *request, const char *text)
@@ -16,7 +17,7 @@ static void on_progress(void *request, const char *text)
 static void on_abandon(struct request *request)
 {
     worker_cancel(request->state);
-    request_fail(request, "the request was given up");
+    request_done(request, NULL, &SHUTTING_DOWN);
 }
 
 static struct worker_handler answering(struct request *request)
@@ -31,7 +32,7 @@ static bool goes_on(struct request *request, const struct error *error)
     if (error)
         request_done(request, NULL, error);
     else if (request->abandoned)
-        request_fail(request, "the request was given up");
+        request_done(request, NULL, &SHUTTING_DOWN);
     else
         return true;
     return false;

@@ -74,10 +74,8 @@ static void on_read(void *context, json_t *facts, const struct error *error)
 static void on_abandon(struct request *request)
 {
     struct import *import = request->state;
-    struct error error;
-    error_set(&error, OUTCOME_FAILED, "the request was given up");
     worker_cancel(import->worker);
-    on_read(import, NULL, &error);
+    on_read(import, NULL, &SHUTTING_DOWN);
 }
 
 /* Files that are imported under one name share a process, which makes them a series. Any other has its own, which is

@@ -156,7 +156,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *context)
 
 static void on_abandon(struct request *request)
 {
-    end_query(request->state, NULL, &(struct error){OUTCOME_FAILED, "the request was given up"});
+    end_query(request->state, NULL, &SHUTTING_DOWN);
 }
 
 /* As in CREATE TABLE. The types give the worker's columns the affinity that the view's have. */

@@ -159,9 +159,7 @@ static void start_next(void)
 
 static void on_abandon(struct request *request)
 {
-    struct error error;
-    error_set(&error, OUTCOME_FAILED, "the daemon is shutting down");
-    release(request->state, &error);
+    release(request->state, &SHUTTING_DOWN);
 }
 
 /* Runs before the waiter is queued, so that what is analysed already is never held up by what is not. */

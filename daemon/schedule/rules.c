@@ -243,7 +243,7 @@ static void stop_rules(void)
         return;
     firing.watch->history.failures -= firing.watch->history.failures > 0;
     watch_charge(firing.watch, 0);
-    collect_withdraw(firing.ticket, "the daemon is shutting down");
+    collect_withdraw(firing.ticket, SHUTTING_DOWN.message);
     on_collected(NULL, NULL, NULL);
 }
 

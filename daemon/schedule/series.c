@@ -138,7 +138,7 @@ static void on_abandon(struct request *request)
         if (series->request == request)
             series->request = NULL;
     json_decref(request->state);
-    request_fail(request, "the daemon is shutting down"); /* a client that has gone does not hear it */
+    request_done(request, NULL, &SHUTTING_DOWN);
 }
 
 static bool check_series(const struct request *request, struct error *error)
@@ -206,7 +206,7 @@ static void end_all_series(void)
 {
     for (struct series *series = TAILQ_FIRST(&all_series), *next; series; series = next) {
         next = TAILQ_NEXT(series, siblings);
-        end_series(series, "the daemon is shutting down");
+        end_series(series, SHUTTING_DOWN.message);
     }
 }
 
