@@ -5,11 +5,11 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "daemon/collect/attempt.h"
+#include "daemon/collect/failure.h"
 #include "daemon/collect/forecast.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/target/port.h"
-#include "store/failures.h"
 
 #define MOST_ATTEMPTS 4
 #define RETRY_NO_WALK_MS 500
@@ -54,18 +54,10 @@ static void answer(json_t *snapshot, const struct error *error)
     current.handler.answered(snapshot, error);
 }
 
-static json_t *write_failure(struct store *writer, void *failure)
-{
-    failure_record(writer, failure);
-    return NULL;
-}
-
 static void end_if_finished(void);
 
-static void on_failure_recorded(void *failure, json_t *result, const struct error *error)
+static void on_failure_recorded(void)
 {
-    (void)result, (void)error;
-    json_decref(failure);
     current.is_committing = false;
     if (!current.is_answered)
         answer(NULL, &current.error);
@@ -75,16 +67,9 @@ static void on_failure_recorded(void *failure, json_t *result, const struct erro
 /* Written before the answer unless that is urgent, so that `status` lists what the user was just told. */
 static void record_failure(void)
 {
-    const struct target *target = current.target;
-    json_t *failure = json_pack("{sI sI si so sb sf so}", "uid", (json_int_t)target->process.uid, "time_ms",
-                                (json_int_t)wall_ms(), "pid", target_pid(target), "process",
-                                json_text(target->process.name), "refused", current.error.outcome == OUTCOME_REFUSED,
-                                "pause_ms", current.pause_ms, "message", json_text(current.error.message));
-    log_event(LOG_WARNING, "%s", current.error.message);
-    SERVICES_CALL(failed, current.target, failure);
     current.has_failed = false;
     current.is_committing = true;
-    store_write(write_failure, on_failure_recorded, failure);
+    report_failed_collection(current.target, &current.error, current.pause_ms, on_failure_recorded);
 }
 
 static void end_if_finished(void)

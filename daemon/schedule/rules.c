@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "daemon/collect/failure.h"
 #include "daemon/collect/queue.h"
 #include "daemon/config/current.h"
 #include "daemon/log.h"
 #include "daemon/schedule/watch.h"
 #include "daemon/server.h"
 #include "daemon/target/discovery.h"
-#include "store/failures.h"
 
 #define RETRY_FIRST_MISS_MS 1000
 
@@ -49,26 +49,6 @@ static void on_collected(void *context, json_t *snapshot, const struct error *er
     review();
 }
 
-static json_t *write_failure(struct store *writer, void *failure)
-{
-    failure_record(writer, failure);
-    json_decref(failure);
-    return NULL;
-}
-
-/* No collection began, and no user is there to be told. */
-static void record_unreachable(struct target *target, const struct error *error)
-{
-    json_t *failure = json_pack("{sb sf so}", "refused", false, "pause_ms", 0.0, "message", json_text(error->message));
-    json_set_int(failure, "time_ms", wall_ms());
-    json_set_int(failure, "uid", target->process.uid);
-    json_set_int(failure, "pid", target->process.pid);
-    json_set_text(failure, "process", target->process.name);
-    log_event(LOG_WARNING, "%s", error->message);
-    SERVICES_CALL(failed, target, failure);
-    store_write(write_failure, NULL, failure);
-}
-
 static void explain_miss(const struct scan *scan, const struct error *scan_error, struct error *error)
 {
     if (scan->nearest_miss)
@@ -101,7 +81,7 @@ static void on_target_found(void *context, struct scan *scan, const struct error
     }
     struct error error;
     explain_miss(scan, scan_error, &error);
-    record_unreachable(watch->target, &error);
+    report_failed_collection(watch->target, &error, 0, NULL);
     on_collected(NULL, NULL, &error);
 }
 
