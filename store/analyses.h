@@ -10,9 +10,10 @@ void analysis_save(struct store *store, int64_t snapshot, const json_t *result, 
                    struct cursor retained);
 void analysis_save_failure(struct store *store, int64_t snapshot, const char *cause);
 
-/* An SQL condition on `snapshot s`: it has a graph, and no analysis that succeeded. */
-#define SQL_AWAITS_ANALYSIS                                                                                            \
-    " s.graph_bytes AND NOT EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id AND failure IS NULL) "
+/* SQL conditions on `snapshot s`. One whose analysis failed still awaits one, but is not untried. */
+#define SQL_IS_ANALYSED " EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id AND failure IS NULL) "
+#define SQL_AWAITS_ANALYSIS " (s.graph_bytes IS NOT NULL AND NOT" SQL_IS_ANALYSED ") "
+#define SQL_IS_UNTRIED " (s.graph_bytes IS NOT NULL AND NOT EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id)) "
 
 /* Whether the snapshot has an analysis. If not, `why` tells the user the cause. */
 bool analysis_exists(struct store *store, int64_t snapshot, struct error *why);

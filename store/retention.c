@@ -3,11 +3,11 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "store/analyses.h"
 #include "store/recordings.h"
 #include "store/snapshots.h"
 
 #define SQL_IS_PROTECTED "(s.pinned OR s.label IS NOT NULL)"
-#define SQL_AWAITS_ANALYSIS "(s.graph_bytes IS NOT NULL AND s.id NOT IN (SELECT snapshot FROM analysis))"
 /* With their share of each page's and index's overhead. */
 #define BYTES_A_TYPE_TOTAL "22"
 #define BYTES_A_HOLDER "70"
@@ -54,7 +54,7 @@ static void load_snapshots(struct pruning *pruning)
     int64_t newest = store_integer(store, "SELECT max(id) FROM snapshot WHERE published");
     for (sqlite3_stmt *row =
              store_query(store, "SELECT id, process, time_ms, max(time_ms) OVER (PARTITION BY process),"
-                                " graph_bytes IS NOT NULL, " SQL_IS_PROTECTED ", " SQL_AWAITS_ANALYSIS
+                                " graph_bytes IS NOT NULL, " SQL_IS_PROTECTED ", " SQL_IS_UNTRIED
                                 " FROM snapshot s WHERE published AND id > 0 ORDER BY process, time_ms, id");
          store_step(store, row);) {
         struct item item = {.id = sqlite3_column_int64(row, 0),
@@ -202,7 +202,7 @@ json_t *retention_prune(struct store *store, int64_t limit_bytes, int64_t now_ms
         /* Graphs that will soon be free to go must not cost anything dearer. */
         pruning.limit_bytes += store_integer(
             store, "SELECT sum(length(bytes)) FROM chunk WHERE snapshot IN (SELECT id FROM snapshot s WHERE id > 0"
-                   " AND (NOT published OR " SQL_AWAITS_ANALYSIS " AND NOT " SQL_IS_PROTECTED "))");
+                   " AND (NOT published OR " SQL_IS_UNTRIED " AND NOT " SQL_IS_PROTECTED "))");
         thin(&pruning, SNAPSHOT, FEWEST_THINNED_SNAPSHOTS);
         if (is_over(&pruning, pruning.limit_bytes))
             remove_longest_unused(&pruning);

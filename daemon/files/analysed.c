@@ -2,6 +2,7 @@
 
 #include "daemon/leaks/analyser.h"
 #include "daemon/offload.h"
+#include "store/analyses.h"
 
 struct wait {
     struct request *request;
@@ -12,9 +13,8 @@ static json_t *list_untried(struct store *reader, void *context)
 {
     struct request *request = ((struct wait *)context)->request;
     for (sqlite3_stmt *row = store_query(reader,
-                                         "SELECT id FROM snapshot s WHERE id > 0 AND graph_bytes"
-                                         " AND (NOT ?1 OR process = (SELECT process FROM snapshot WHERE id = ?1))"
-                                         " AND NOT EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id)",
+                                         "SELECT id FROM snapshot s WHERE id > 0 AND" SQL_IS_UNTRIED
+                                         " AND (NOT ?1 OR process = (SELECT process FROM snapshot WHERE id = ?1))",
                                          SQL_INT(request->snapshots.count ? request->snapshots.items[0] : 0));
          store_step(reader, row);)
         ARRAY_PUSH(&request->snapshots, sqlite3_column_int64(row, 0));

@@ -224,8 +224,7 @@ static void on_published(int64_t snapshot, struct target *target)
 static json_t *read_backlog(struct store *reader, void *context)
 {
     (void)context;
-    return store_rows(reader, "SELECT id FROM snapshot s WHERE id > 0 AND graph_bytes"
-                              " AND NOT EXISTS (SELECT 1 FROM analysis WHERE snapshot = s.id) ORDER BY id");
+    return store_rows(reader, "SELECT id FROM snapshot s WHERE id > 0 AND" SQL_IS_UNTRIED "ORDER BY id");
 }
 
 static void on_backlog_read(void *context, json_t *rows, const struct error *error)
