@@ -89,8 +89,8 @@ static void append_table_guards(struct store *store, struct buffer *script)
 {
     for (sqlite3_stmt *row = store_query(
              store, "WITH col AS MATERIALIZED (SELECT s.name AS owner, c.name, c.cid"
-                    "  FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND s.name NOT GLOB "
-                    "'sqlite_*')"
+                    "  FROM sqlite_schema s, pragma_table_info(s.name) c"
+                    "  WHERE s.type = 'table' AND s.name NOT GLOB 'sqlite_*')"
                     " SELECT owner, name, (owner, 'uid') IN (SELECT owner, name FROM col),"
                     "  (owner, 'published') IN (SELECT owner, name FROM col),"
                     "  (SELECT \"table\" FROM pragma_foreign_key_list(first.owner) WHERE \"from\" = first.name"

@@ -16,9 +16,7 @@ void failure_record(struct store *store, const json_t *failure)
 
 json_t *failures_list(struct store *store)
 {
-    return store_rows(
-        store,
-        "SELECT " SQL_TIME(
-            "time_ms") " AS time, pid, process, refused AS \"refused:bool\","
-                       " round(pause_ms, 3) AS pause_ms, message FROM failure ORDER BY id DESC LIMIT " FAILURES_KEPT);
+    return store_rows(store,
+                      "SELECT" SQL_TIME "AS time, pid, process, refused AS \"refused:bool\","
+                      " round(pause_ms, 3) AS pause_ms, message FROM failure ORDER BY id DESC LIMIT " FAILURES_KEPT);
 }

@@ -8,13 +8,11 @@
 
 #define BYTES_A_COLLECTION_ROW 80
 
-/* clang-format off */
 #define SELECT_RECORDING                                                                                               \
-    "SELECT id, " SQL_TIME("time_ms") " AS time, pid, name AS process, runtime, duration_ms,"                          \
+    "SELECT id," SQL_TIME "AS time, pid, name AS process, runtime, duration_ms,"                                       \
     " (SELECT count(*) FROM recorded_collection c WHERE c.recording = p.id) AS collections,"                           \
     " running AS \"running:bool\", ended_by, allocations AS \"allocations:bool\", detail AS \"detail:bool\", bytes"    \
     " FROM recording p"
-/* clang-format on */
 
 int64_t recording_begin(struct store *store, const json_t *description)
 {

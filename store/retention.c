@@ -82,10 +82,10 @@ static void load_recordings(struct pruning *pruning)
 static void remove_portion(struct pruning *pruning, struct item *item, enum portion portion)
 {
     static const char *const names[] = {"graph", "snapshot", "recording"};
-    static const char describe_snapshot[] = "SELECT ?2 AS what, s.id, " SQL_TIME(
-        "time_ms") " AS time, name AS process, pid FROM snapshot s JOIN process p ON p.id = s.process WHERE s.id = ?1";
+    static const char describe_snapshot[] = "SELECT ?2 AS what, s.id," SQL_TIME "AS time, name AS process, pid"
+                                            " FROM snapshot s JOIN process p ON p.id = s.process WHERE s.id = ?1";
     static const char describe_recording[] =
-        "SELECT ?2 AS what, id, " SQL_TIME("time_ms") " AS time, name AS process, pid FROM recording WHERE id = ?1";
+        "SELECT ?2 AS what, id," SQL_TIME "AS time, name AS process, pid FROM recording WHERE id = ?1";
     struct store *store = pruning->store;
     json_t *row = store_row(store, portion == RECORDING ? describe_recording : describe_snapshot, SQL_INT(item->id),
                             SQL_TEXT(names[portion]));

@@ -7,16 +7,12 @@
 #include "store/types.h"
 
 #define SELECT_SNAPSHOT                                                                                                \
-    "SELECT s.id, " SQL_TIME(                                                                                          \
-        "s.time_ms") " AS time, p.pid, p.name AS process, p.runtime, s.label, s.objects,"                              \
-                     " s.refs AS \"references\", s.bytes, s.unnamed_types, round(s.pause_ms, 3) AS pause_ms,"          \
-                     " s.incomplete IS NULL AS \"complete:bool\", s.incomplete, s.pinned AS \"pinned:bool\", s.file, " \
-                     "s.graph_bytes,"                                                                                  \
-                     " s.rss_bytes, s.limit_bytes, s.recipe, s.walks, round(s.predicted_pause_ms, 3) AS "              \
-                     "predicted_pause_ms,"                                                                             \
-                     " s.extra_bytes, s.predicted_extra_bytes, s.uid, s.process AS process_id, p.unit, p.container, "  \
-                     "p.host"                                                                                          \
-                     " FROM snapshot s JOIN process p ON p.id = s.process"
+    "SELECT s.id," SQL_TIME "AS time, p.pid, p.name AS process, p.runtime, s.label, s.objects,"                        \
+    " s.refs AS \"references\", s.bytes, s.unnamed_types, round(s.pause_ms, 3) AS pause_ms,"                           \
+    " s.incomplete IS NULL AS \"complete:bool\", s.incomplete, s.pinned AS \"pinned:bool\", s.file, s.graph_bytes,"    \
+    " s.rss_bytes, s.limit_bytes, s.recipe, s.walks, round(s.predicted_pause_ms, 3) AS predicted_pause_ms,"            \
+    " s.extra_bytes, s.predicted_extra_bytes, s.uid, s.process AS process_id, p.unit, p.container, p.host"             \
+    " FROM snapshot s JOIN process p ON p.id = s.process"
 
 int64_t snapshot_begin(struct store *store, const json_t *process, bool transient)
 {

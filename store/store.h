@@ -106,5 +106,5 @@ json_t *store_all_rows(struct store *store, sqlite3_stmt *statement);
 /* Runs statements that are used once, so `sql` need not last. */
 bool store_script(struct store *store, const char *sql);
 
-/* An SQL expression for a column of milliseconds since 1970, as RFC 3339. */
-#define SQL_TIME(column) "strftime('%Y-%m-%dT%H:%M:%SZ', " column " / 1000, 'unixepoch')"
+/* An SQL expression for the column `time_ms`, as RFC 3339. */
+#define SQL_TIME " strftime('%Y-%m-%dT%H:%M:%SZ', time_ms / 1000, 'unixepoch') "
