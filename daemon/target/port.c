@@ -193,7 +193,6 @@ static void close_daemon_port(void)
     listener_free(daemon_port.listener);
 }
 
-/* It stays open to the last, as sessions are stopped through it. The next daemon replaces the file. */
 static bool open_daemon_port(struct error *error)
 {
     int folder_length = (int)(strrchr(server.socket_path, '/') - server.socket_path);
