@@ -12,6 +12,18 @@ uint64_t graph_huge_size(const struct graph *graph, uint32_t object)
     return huge->size;
 }
 
+int compare_dependents(const void *left, const void *right)
+{
+    const struct dependent *a = left, *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
+}
+
+bool graph_has_dependent(const struct graph *graph, struct dependent entry)
+{
+    return graph->dependents.count &&
+           bsearch(&entry, graph->dependents.items, graph->dependents.count, sizeof entry, compare_dependents);
+}
+
 const char *root_kind_name(enum root_kind kind)
 {
     static const char *const names[ROOT_KIND_COUNT] = {

@@ -70,5 +70,9 @@ static inline uint64_t graph_size(const struct graph *graph, uint32_t object)
     return graph->size[object] == UINT32_MAX ? graph_huge_size(graph, object) : graph->size[object];
 }
 
+/* By key, and then by value: the order of `dependents`. */
+int compare_dependents(const void *left, const void *right);
+bool graph_has_dependent(const struct graph *graph, struct dependent entry);
+
 /* "static", "thread stack", ... */
 const char *root_kind_name(enum root_kind kind);

@@ -269,12 +269,6 @@ static bool decode_roots(struct loader *loader, struct cursor records)
     return !records.overrun && !records.left;
 }
 
-static int compare_dependents(const void *left, const void *right)
-{
-    const struct dependent *a = left, *b = right;
-    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
-}
-
 static bool load_roots(struct loader *loader)
 {
     for (struct cursor image = loader->image, chunk, records; image_next(&image, CHUNK_ROOTS, &chunk);)

@@ -207,17 +207,3 @@ void route_finder_label(struct route_finder *finder, uint32_t route)
         at->label = label ? xstrdup(label) : NULL;
     }
 }
-
-bool route_finder_has_entry(const struct route_finder *finder, uint32_t key, uint32_t value)
-{
-    const struct dependent *entries = finder->graph->dependents.items;
-    size_t low = 0, high = finder->graph->dependents.count - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle].key < key || (entries[middle].key == key && entries[middle].value < value))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return entries[low].key == key && entries[low].value == value;
-}

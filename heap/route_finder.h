@@ -47,11 +47,10 @@ uint32_t route_finder_namesake(const struct route_finder *finder, uint32_t type)
 /* Gives a route, and those above it, their labels. */
 void route_finder_label(struct route_finder *finder, uint32_t route);
 
-bool route_finder_has_entry(const struct route_finder *finder, uint32_t key, uint32_t value);
-
 static inline bool route_finder_is_weak_value(const struct route_finder *finder, uint32_t parent, uint32_t object)
 {
-    return object_set_has(&finder->weak_values, object) && route_finder_has_entry(finder, parent, object);
+    return object_set_has(&finder->weak_values, object) &&
+           graph_has_dependent(finder->graph, (struct dependent){parent, object});
 }
 
 /* Whether a tree of `count` nodes may get another at `depth`. As it fills, only the upper levels may, so that one

@@ -230,16 +230,9 @@ static struct dependent reference_at(const struct graph_cursor *cursor)
                                               : (struct dependent){cursor->owner, graph.edges[cursor->row]};
 }
 
-static int compare_entries(const void *left, const void *right)
-{
-    const struct dependent *a = left, *b = right;
-    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
-}
-
 static const char *field_of(struct dependent reference)
 {
-    if (graph.dependents.count &&
-        bsearch(&reference, graph.dependents.items, graph.dependents.count, sizeof reference, compare_entries))
+    if (graph_has_dependent(&graph, reference))
         return "(weak table)";
     return names_of_reference(names, graph.type[reference.key], graph.type[reference.value]).text;
 }
