@@ -12,17 +12,6 @@ struct names {
     size_t root_count;
 };
 
-/* "Orders" for each of "Orders", "<Orders>k__BackingField" and "Shop.Ledger.Orders". */
-static char *field_alone(const char *name)
-{
-    struct buffer text = {0};
-    spell_field(name, &text);
-    const char *whole = (const char *)text.items, *dot = strrchr(whole, '.');
-    char *field = xstrdup(dot ? dot + 1 : whole);
-    ARRAY_FREE(&text);
-    return field;
-}
-
 struct names *names_apply(struct cursor image, struct graph *graph)
 {
     struct names *names = xcalloc(1, sizeof *names);

@@ -50,13 +50,9 @@ static void learn_types(struct route_finder *finder)
 /* The runtime gives a static's field alone, and an imported file may give its class too. */
 static uint64_t mix_static_name(uint64_t hash, const char *name)
 {
-    if (!name)
-        return mix_text(hash, NULL);
-    struct buffer spelled = {0};
-    spell_field(name, &spelled);
-    const char *text = (const char *)spelled.items, *dot = strrchr(text, '.');
-    hash = mix_text(hash, dot ? dot + 1 : text);
-    ARRAY_FREE(&spelled);
+    char *field = name ? field_alone(name) : NULL;
+    hash = mix_text(hash, field);
+    free(field);
     return hash;
 }
 

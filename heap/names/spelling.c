@@ -131,6 +131,16 @@ void spell_field(const char *name, struct buffer *text)
         buffer_printf(text, "%s", name);
 }
 
+char *field_alone(const char *name)
+{
+    struct buffer text = {0};
+    spell_field(name, &text);
+    const char *whole = (const char *)text.items, *dot = strrchr(whole, '.');
+    char *field = xstrdup(dot ? dot + 1 : whole);
+    ARRAY_FREE(&text);
+    return field;
+}
+
 struct speller {
     const struct catalog *catalog;
     struct type_table *table;

@@ -9,6 +9,8 @@ void spell_entry(const struct catalog *catalog, uint32_t entry, const char *cons
 
 /* Appends the property, parameter or variable that a compiler's field stands for; any other field as it is. */
 void spell_field(const char *name, struct buffer *text);
+/* "Orders" for each of "Orders", "<Orders>k__BackingField" and "Shop.Ledger.Orders". Stored keys depend on it. */
+char *field_alone(const char *name);
 
 /* Gives a source name to each type of the catalog's table that has none, and that is known in every part. */
 void spell_types(const struct catalog *catalog, struct type_table *table);
