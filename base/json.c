@@ -17,3 +17,14 @@ json_t *json_text(const char *text)
     free(printable);
     return string;
 }
+
+static int append_text(const char *text, size_t size, void *output)
+{
+    buffer_put(output, text, size);
+    return 0;
+}
+
+void json_put(struct buffer *output, const json_t *json, size_t flags)
+{
+    json_dump_callback(json, append_text, output, flags | JSON_REAL_PRECISION(15));
+}

@@ -5,11 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
+
 /* Makes Jansson allocate with xmalloc, so that none of its constructors fails. Call it first in main. */
 void json_init(void);
 
 /* A string made safe by text_printable, or null for NULL. */
 json_t *json_text(const char *text);
+
+/* Appends it as text. Reals get 15 digits, which show none of their rounding. */
+void json_put(struct buffer *output, const json_t *json, size_t flags);
 
 static inline int64_t json_int_at(const json_t *object, const char *key)
 {

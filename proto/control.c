@@ -1,17 +1,11 @@
 #include "proto/control.h"
 
-static int append_text(const char *text, size_t size, void *output)
-{
-    buffer_put(output, text, size);
-    return 0;
-}
-
 void control_encode(struct buffer *output, json_t *json, const void *data, size_t size)
 {
     size_t start = output->count;
     buffer_put_u32(output, 0);
     buffer_put_u32(output, (uint32_t)size);
-    json_dump_callback(json, append_text, output, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_put(output, json, JSON_COMPACT);
     uint32_t json_size = (uint32_t)(output->count - start - CONTROL_HEADER_SIZE);
     memcpy(output->items + start, &json_size, sizeof json_size);
     buffer_put(output, data, size);

@@ -151,12 +151,6 @@ static json_t *value_at(sqlite3_stmt *row, int column)
     return hexadecimal(bytes, (size_t)sqlite3_column_bytes(row, column));
 }
 
-static int append_text(const char *text, size_t size, void *buffer)
-{
-    buffer_put(buffer, text, size);
-    return 0;
-}
-
 /* With no `names`, as an array. */
 static void put_row(struct buffer *answer, sqlite3_stmt *statement, const json_t *names)
 {
@@ -168,7 +162,7 @@ static void put_row(struct buffer *answer, sqlite3_stmt *statement, const json_t
         else
             json_array_append_new(row, value);
     }
-    json_dump_callback(row, append_text, answer, JSON_REAL_PRECISION(15));
+    json_put(answer, row, 0);
     json_decref(row);
 }
 
