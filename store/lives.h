@@ -5,8 +5,8 @@
 #include "store/store.h"
 
 struct life_choice {
-    int64_t newest;    /* the app's newest snapshot */
-    int64_t chosen;    /* the newest of the life to judge; usable unless none is */
+    int64_t newest; /* the app's newest snapshot */
+    int64_t chosen; /* the newest of the life to judge; usable unless none is */
     bool is_other_life;
 };
 

@@ -14,13 +14,16 @@
 
 #define PLAN_NAME "/fault-plan"
 
-enum call_kind { ALLOCATION, INPUT_OUTPUT };
+enum call_kind {
+    ALLOCATION,
+    INPUT_OUTPUT
+};
 
 /* One for each kind. Calls are numbered from 1. */
 static struct counter {
     _Atomic uint64_t calls;
     uint64_t failing_call;
-} *counters;
+} * counters;
 
 __attribute__((constructor)) static void map_plan(void)
 {
