@@ -41,5 +41,6 @@ build/apps/%/.built: $$(wildcard tests/apps/%/*.cs tests/apps/%/*.csproj) tests/
 		--disable-build-servers --nologo -v quiet
 	touch $@
 
+# The tests mostly wait, so three files run at a time.
 live-test: all $(APPS_IF_BUILDABLE)
-	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest --numprocesses 3 --dist loadfile $(PYTEST_FLAGS)

@@ -1,5 +1,6 @@
 /* Linked into gcdumpd-faulty, to fail one allocation or one of SQLite's I/O calls. The daemon and its workers count
  * their calls together, in the file "fault-plan" beside the program. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -22,7 +23,7 @@ enum call_kind {
 /* One for each kind. Calls are numbered from 1. */
 static struct counter {
     _Atomic uint64_t calls;
-    uint64_t failing_call;
+    uint64_t failing_call, failed_in_libseccomp;
 } * counters;
 
 __attribute__((constructor)) static void map_plan(void)
@@ -39,10 +40,14 @@ __attribute__((constructor)) static void map_plan(void)
     close(fd);
 }
 
-static bool fails(enum call_kind kind)
+#define fails(kind) fails_for(kind, __builtin_return_address(0))
+
+static bool fails_for(enum call_kind kind, const void *caller)
 {
     if (!counters || ++counters[kind].calls != counters[kind].failing_call)
         return false;
+    Dl_info library;
+    counters[kind].failed_in_libseccomp = dladdr(caller, &library) && strstr(library.dli_fname, "libseccomp");
     errno = kind == ALLOCATION ? ENOMEM : EIO;
     return true;
 }

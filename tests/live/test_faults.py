@@ -16,6 +16,7 @@ KINDS = ["allocation", "io"]
 SAMPLE_SIZE = 60
 DURING_START = [2 ** power for power in range(10)]
 OBJECTS = 50
+COUNTER = struct.Struct("<QQQ")  # of tests/faults/inject.c
 
 
 class Scenario:
@@ -31,14 +32,15 @@ class Scenario:
     def ask(self, *words):
         done = Cli(self.store).run("--socket", self.store / "control.sock", *words, "--json", code=None, timeout=60)
         assert done.returncode in (0, 1) and len(done.stderr.splitlines()) == done.returncode, done.stderr
-        assert "crashed" not in done.stderr or "timer expired" in done.stderr
+        # libseccomp may crash or spin when it cannot allocate, which ends a worker before its job has begun.
+        assert "crashed" not in done.stderr or COUNTER.unpack_from(self.plan.read_bytes())[2], done.stderr
         return None if done.returncode else json.loads(done.stdout)
 
     def play(self, kind=0, failing_call=0):
         """Returns how many calls of that kind were made."""
         shutil.rmtree(self.store, ignore_errors=True)
         shutil.copytree(self.folder / "first", self.store, ignore=shutil.ignore_patterns("*.sock"))
-        self.plan.write_bytes(bytes(16 * kind) + struct.pack("<QQ", 0, failing_call) + bytes(16))
+        self.plan.write_bytes(bytes(COUNTER.size * kind) + COUNTER.pack(0, failing_call, 0) + bytes(COUNTER.size))
         daemon = subprocess.Popen([self.folder / "gcdumpd-faulty", "--store", self.store], stderr=subprocess.PIPE)
         try:
             while b" serves " not in (line := daemon.stderr.readline()) and line:
@@ -58,7 +60,7 @@ class Scenario:
             stored = {row["id"]: row["objects"] for row in cli.json("list")}
         assert set(stored.values()) <= {OBJECTS} and not (removed and 1 in stored)
         assert all(snapshot["id"] in stored for snapshot in taken if snapshot)
-        return struct.unpack_from("<Q", self.plan.read_bytes(), 16 * kind)[0]
+        return COUNTER.unpack_from(self.plan.read_bytes(), COUNTER.size * kind)[0]
 
 
 @pytest.mark.parametrize("kind", range(len(KINDS)), ids=KINDS)
