@@ -58,8 +58,8 @@ static int authorize(void *context, int action, const char *table, const char *c
 {
     const struct access *access = context;
     if (action == SQLITE_READ) {
-        /* No column is named when a view's query needs nothing but the rowid. */
-        if (access->is_looking_up || !*column || (view && !strcmp(view, table)))
+        /* No column is named when a view's query needs nothing but the rowid. The last ids are no secret. */
+        if (access->is_looking_up || !*column || (view && !strcmp(view, table)) || !strcmp(table, "sqlite_sequence"))
             return SQLITE_OK;
         bool is_stored = database && !strcasecmp(database, "main");
         return is_stored || !strncasecmp(table, "sqlite_", 7) || !strcasecmp(table, "dbstat") ? SQLITE_DENY : SQLITE_OK;

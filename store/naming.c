@@ -59,7 +59,8 @@ static int64_t find(struct store *store, const char *word, const json_t *filter,
     if (parse_count(word, &number, &ignored)) {
         int64_t id = store_integer(store, "SELECT id FROM snapshot WHERE id = ?", SQL_INT(number));
         /* A number that was once a snapshot's must not come to mean another, such as the latest of pid 1. */
-        bool may_be_pid = by_process && number > store_integer(store, "SELECT max(id) FROM snapshot");
+        bool may_be_pid =
+            by_process && number > store_integer(store, "SELECT seq FROM sqlite_sequence WHERE name = 'snapshot'");
         return id || !may_be_pid ? id : latest_of(store, "pid", json_integer(number), 0);
     }
     int64_t id = store_integer(store, "SELECT id FROM snapshot WHERE label = ? AND id > 0 ORDER BY id DESC LIMIT 1",

@@ -1,6 +1,7 @@
 """ps, list, report, diff, pin and rm, as tables and as JSON."""
 import datetime
 import shutil
+import sqlite3
 
 import pytest
 
@@ -102,3 +103,10 @@ def test_rm_takes_all_or_none_and_ids_are_never_reused(cli, grown):
     cli.run("shutdown")
     assert cli.json("collect", grown.pid)["id"] == 3
     assert cli.json("verify")["ok"]
+
+
+def test_a_removed_id_is_not_taken_for_a_pid(cli, grown):
+    with sqlite3.connect(cli.store / "store.db", timeout=60) as database:
+        database.execute("UPDATE process SET pid = 2")
+    cli.run("rm", 2)
+    assert "no snapshot '2'" in cli.error("report", 2)
