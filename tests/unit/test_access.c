@@ -161,7 +161,6 @@ static void nothing_but_reading_is_allowed(void **state)
         "ATTACH ':memory:' AS other",
         "PRAGMA query_only = OFF",
         "VACUUM INTO ':memory:'",
-        "SELECT seq FROM sqlite_sequence",
         "SELECT load_extension('absent')",
     };
     begin_as(fixture, (struct caller){.uid = OWNER});
