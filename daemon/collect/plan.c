@@ -21,6 +21,9 @@
 #define UNSEEN_TARGET_BUFFER (256 * MIB)
 /* What piles up while the runtime's streaming thread sleeps for 100 ms and then catches up. */
 #define STREAMING_BACKLOG (140 * MIB)
+/* In a long walk it falls further behind, by this share of the events, until its passes are long enough to keep up. */
+#define BACKLOG_GROWTH 0.15
+#define LARGEST_BACKLOG (300 * MIB)
 #define SMALLEST_BUFFER (4 * MIB)
 /* Those of the sessions that are open beside the heap's. */
 #define SIDE_BUFFERS (9 * MIB)
@@ -106,7 +109,7 @@ static int64_t predict_extra_bytes(const struct circumstances *given, enum recip
         return (int64_t)((double)event_bytes * pauses_a_walk(given, recipe));
     if (recipe == RECIPE_SINGLE && given->runtime_major >= 5)
         return event_bytes;
-    return MIN(event_bytes, STREAMING_BACKLOG);
+    return MIN(event_bytes, MIN(STREAMING_BACKLOG + (int64_t)(BACKLOG_GROWTH * (double)event_bytes), LARGEST_BACKLOG));
 }
 
 static bool check_target(const struct plan *plan, const struct circumstances *given, struct error *refusal)

@@ -1,5 +1,6 @@
 #include "daemon/worker/job.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -120,6 +121,9 @@ static json_t *run(struct message request, struct error *error)
             continue;
         if ((*job)->background)
             setpriority(PRIO_PROCESS, 0, PRIO_MAX);
+        /* A runtime sends many small pieces. Waking for each would take the processor from it, and its events would
+         * pile up in the target's memory. */
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
         if (!sandbox_enter(memory_limit, error))
             return NULL;
         return (*job)->run(json_object_get(request.json, "arguments"), request.data, error);

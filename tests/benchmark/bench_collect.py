@@ -103,14 +103,14 @@ def collect_huge(scratch: Path, orders: int) -> None:
         app.say("collect")
         drain = drain_seconds(app)
         time.sleep(0.5)
-        before = status_kib(app.pid, "RssAnon")
-        with Peak(lambda: status_kib(app.pid, "RssAnon")) as peak:
-            took = seconds(lambda: cli.run("collect", app.pid, "--max-pause", "1m"))
+        Path(f"/proc/{app.pid}/clear_refs").write_text("5")  # resets the high-water mark
+        before = status_kib(app.pid, "VmHWM")
+        took = seconds(lambda: cli.run("collect", app.pid, "--max-pause", "1m"))
+        extra = (status_kib(app.pid, "VmHWM") - before) / 1024
         analysed = took + seconds(lambda: cli.run("holders"))
         snapshot, types = cli.json("list")[0], cli.types("latest")
         is_exact = (types["Shop.Order"]["count"], types["Shop.Line"]["count"]) == (orders, 3 * orders)
         is_whole = cli.json("verify")["ok"]
-    extra = (peak.value - before) / 1024
     show(f"{snapshot['objects']:,} objects", f"counts {'exact' if is_exact else 'wrong'}; `holders` answers "
          f"{analysed:.1f} s after the start", "exact", is_exact and is_whole)
     show("Its `collect`, one run", f"{took:.2f} s: {took / drain:.2f}x a bare drain", "1.1x", took <= 1.1 * drain)

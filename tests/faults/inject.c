@@ -23,7 +23,7 @@ enum call_kind {
 /* One for each kind. Calls are numbered from 1. */
 static struct counter {
     _Atomic uint64_t calls;
-    uint64_t failing_call, failed_in_libseccomp;
+    uint64_t failing_call, failed_in_library; /* libseccomp, or the insides of glibc */
 } * counters;
 
 __attribute__((constructor)) static void map_plan(void)
@@ -47,7 +47,9 @@ static bool fails_for(enum call_kind kind, const void *caller)
     if (!counters || ++counters[kind].calls != counters[kind].failing_call)
         return false;
     Dl_info library;
-    counters[kind].failed_in_libseccomp = dladdr(caller, &library) && strstr(library.dli_fname, "libseccomp");
+    counters[kind].failed_in_library =
+        dladdr(caller, &library) &&
+        (strstr(library.dli_fname, "libseccomp") || (strstr(library.dli_fname, "libc.so") && !library.dli_sname));
     errno = kind == ALLOCATION ? ENOMEM : EIO;
     return true;
 }

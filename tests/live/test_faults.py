@@ -29,11 +29,14 @@ class Scenario:
             cli.run("export", "-o", folder / "heap.gcdump")
             self.holders = cli.json("holders")["holders"]
 
+    def may_crash(self):
+        """libseccomp, and glibc's look-up of users, can crash when they cannot allocate. Still nothing may be lost."""
+        return COUNTER.unpack_from(self.plan.read_bytes())[2]
+
     def ask(self, *words):
         done = Cli(self.store).run("--socket", self.store / "control.sock", *words, "--json", code=None, timeout=60)
         assert done.returncode in (0, 1) and len(done.stderr.splitlines()) == done.returncode, done.stderr
-        # libseccomp may crash or spin when it cannot allocate, which ends a worker before its job has begun.
-        assert "crashed" not in done.stderr or COUNTER.unpack_from(self.plan.read_bytes())[2], done.stderr
+        assert "crashed" not in done.stderr or self.may_crash(), done.stderr
         return None if done.returncode else json.loads(done.stdout)
 
     def play(self, kind=0, failing_call=0):
@@ -52,7 +55,7 @@ class Scenario:
             log = daemon.communicate(timeout=60)[1]
         finally:
             daemon.kill()
-        assert daemon.returncode in (0, 1), log
+        assert daemon.returncode in (0, 1) or self.may_crash(), log
         assert failing_call or all([*taken, holders, removed])
         assert not holders or holders["holders"] == self.holders
         with Cli(self.store) as cli:
