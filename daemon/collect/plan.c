@@ -60,21 +60,24 @@ static struct heap_estimate extrapolate(const struct precedent *earlier, int64_t
                                   fmax(heap.walk_ms + added * each.walk_ms, 0)};
 }
 
-/* The size follows the newest snapshot; the speed, which is noisy, is the mean over the last few. */
+/* The size follows the newest snapshot; the speed, which is noisy, is the median of the last three. */
 static struct heap_estimate estimate_heap(const struct circumstances *given)
 {
     struct heap_estimate heap =
         extrapolate(given->precedent_count ? given->precedents : &(struct precedent){0}, given->anonymous_bytes);
-    double walk_ms = heap.walk_ms, samples = 1;
+    double sum_ms = heap.walk_ms, least_ms = sum_ms, most_ms = sum_ms;
+    int samples = 1;
     for (size_t i = 1; i < given->precedent_count; i++) {
         const struct precedent *earlier = &given->precedents[i];
         double scale = heap.objects / (double)MAX(earlier->objects, 1);
         if (scale > 0.5 && scale < 2) {
-            walk_ms += earlier->walk_ms * scale;
+            sum_ms += earlier->walk_ms * scale;
+            least_ms = fmin(least_ms, earlier->walk_ms * scale);
+            most_ms = fmax(most_ms, earlier->walk_ms * scale);
             samples++;
         }
     }
-    heap.walk_ms = walk_ms / samples;
+    heap.walk_ms = samples == 3 ? fmax(sum_ms - least_ms - most_ms, 0) : sum_ms / samples;
     return heap;
 }
 

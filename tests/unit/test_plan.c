@@ -68,6 +68,8 @@ static void the_pause_follows_earlier_snapshots_and_the_growth_since(void **stat
     expect_pause(given, 700);
     add_precedent(&given, 900);
     expect_pause(given, 800);
+    add_precedent(&given, 5000);
+    expect_pause(given, 900);
 }
 
 static void before_dotnet_10_the_second_pause_counts_too(void **state)
