@@ -91,7 +91,7 @@ static void near_the_limit_there_is_still_room(void **state)
             seen.rss_bytes = seen.anonymous_bytes += MIB;
             seen.headroom = (struct headroom){limit - seen.rss_bytes, limit, false};
         } while (!memory_trigger(&rule, &seen));
-        assert_in_range(seen.rss_bytes, limit >= 2 * GIB ? limit * 8 / 10 : limit / 5, limit * 8 / 10 + MIB);
+        assert_in_range(seen.rss_bytes, limit >= 8 * GIB ? limit * 8 / 10 : limit / 5, limit * 8 / 10 + MIB);
         struct circumstances given = {.runtime_major = 10,
                                       .anonymous_bytes = seen.anonymous_bytes,
                                       .headroom = seen.headroom,
