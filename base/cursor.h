@@ -55,6 +55,20 @@ static inline struct cursor cursor_from(struct cursor cursor, uint64_t offset)
     return cursor;
 }
 
+static inline bool cursor_starts_with(struct cursor cursor, const void *prefix, size_t size)
+{
+    return size <= cursor.left && (!size || !memcmp(cursor.next, prefix, size));
+}
+
+/* Moves past `size` bytes, and returns whether they were the expected ones. */
+static inline bool cursor_expect(struct cursor *cursor, const void *expected, size_t size)
+{
+    return cursor_starts_with(cursor_slice(cursor, size), expected, size);
+}
+
+/* A string literal as the last two arguments of those, without its terminator. */
+#define LITERAL(text) text, sizeof text - 1
+
 /* load_u32 and its kin read unaligned bytes whose presence the caller has proved. */
 #define DEFINE_READERS(suffix, type)                                                                                   \
     static inline type load_##suffix(const uint8_t *bytes)                                                             \

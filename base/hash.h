@@ -1,13 +1,33 @@
+/* Results of each of these are stored, so none may change. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-/* FNV-1a. `seed` is 0, or the hash of what came before. Some hashes are stored, so it must not change. */
-static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
+/* FNV-1a. */
+#define HASH_START 0xcbf29ce484222325U
+
+static inline uint64_t hash_more(uint64_t hash, const void *bytes, size_t size)
 {
-    uint64_t hash = seed ^ 0xcbf29ce484222325U;
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
     return hash;
+}
+
+/* `seed` is 0, or the hash of what came before. */
+static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
+{
+    return hash_more(seed ^ HASH_START, bytes, size);
+}
+
+static inline uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return hash_bytes(seed, text, strlen(text));
+}
+
+/* A faster step for whole words. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
 }

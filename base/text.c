@@ -6,30 +6,43 @@
 #include <pthread.h>
 #include <wchar.h>
 
-#include "base/buffer.h"
-
-static iconv_t from_utf16;
-static pthread_mutex_t from_utf16_lock = PTHREAD_MUTEX_INITIALIZER;
+static iconv_t from_utf16, to_utf16;
+static pthread_mutex_t converters_lock = PTHREAD_MUTEX_INITIALIZER;
 static locale_t utf8_locale;
 
 void text_init(void)
 {
     from_utf16 = iconv_open("UTF-8//IGNORE", "UTF-16LE");
-    if ((intptr_t)from_utf16 == -1)
+    to_utf16 = iconv_open("UTF-16LE//IGNORE", "UTF-8");
+    if ((intptr_t)from_utf16 == -1 || (intptr_t)to_utf16 == -1)
         memory_exhausted();
     utf8_locale = must(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
     free(text_printable("é"));
 }
 
+/* Returns the size of what it wrote. */
+static size_t convert(iconv_t converter, struct cursor input, char *output, size_t room)
+{
+    char *end = output, *next = (char *)input.next;
+    pthread_mutex_lock(&converters_lock);
+    iconv(converter, &next, &input.left, &end, &room);
+    pthread_mutex_unlock(&converters_lock);
+    return (size_t)(end - output);
+}
+
 char *text_from_utf16(struct cursor units)
 {
     size_t room = units.left / 2 * 3;
-    char *text = xmalloc(room + 1), *end = text, *input = (char *)units.next;
-    pthread_mutex_lock(&from_utf16_lock);
-    iconv(from_utf16, &input, &units.left, &end, &room);
-    pthread_mutex_unlock(&from_utf16_lock);
-    *end = 0;
+    char *text = xmalloc(room + 1);
+    text[convert(from_utf16, units, text, room)] = 0;
     return text;
+}
+
+void text_to_utf16(const char *text, struct buffer *units)
+{
+    size_t length = strlen(text);
+    ARRAY_RESERVE(units, 2 * length);
+    units->count += convert(to_utf16, cursor_over(text, length), (char *)units->items + units->count, 2 * length);
 }
 
 static bool steers_terminal(wchar_t character)

@@ -1,14 +1,16 @@
 /* Text that came from a target or a user. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
-#include "base/memory.h"
 
 /* Loads the converters, which a sandboxed process cannot do later. Call it first in main. */
 void text_init(void);
 
 /* Returns UTF-8. Unpaired surrogates are left out. */
 char *text_from_utf16(struct cursor units) ALLOCATES;
+/* Appends it with no terminator. Stray bytes are left out. */
+void text_to_utf16(const char *text, struct buffer *units);
 
 /* Returns valid UTF-8 that is safe on a terminal and in a log: control characters, direction overrides and stray
  * bytes are spelled out, as in "\x1b". */

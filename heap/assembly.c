@@ -2,10 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/hash.h"
 #include "base/index_map.h"
-
-#define FNV_BASIS 0xcbf29ce484222325U
-#define FNV_PRIME 0x100000001b3U
 
 static bool types_are_sound(const struct digest *digest)
 {
@@ -71,23 +69,15 @@ bool digest_open(struct cursor bytes, struct digest *digest)
            types_are_sound(digest) && members_are_sound(digest) && shapes_are_sound(digest);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    do
-        hash = (hash ^ (uint8_t)*text) * FNV_PRIME;
-    while (*text++);
-    return hash;
-}
-
 uint64_t type_name_id(uint64_t outer, const char *namespace, const char *name)
 {
-    return hash_text(hash_text(FNV_BASIS ^ outer, namespace), name);
+    return hash_more(hash_bytes(outer, namespace, strlen(namespace) + 1), name, strlen(name) + 1);
 }
 
 uint32_t assembly_name_id(const char *name, size_t length)
 {
-    uint64_t hash = FNV_BASIS;
+    uint64_t hash = HASH_START;
     for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (uint8_t)tolower((uint8_t)name[i])) * FNV_PRIME;
+        hash = hash_more(hash, &(uint8_t){(uint8_t)tolower((uint8_t)name[i])}, 1);
     return (uint32_t)(hash ^ hash >> 32) | 1;
 }

@@ -1,5 +1,6 @@
 #include "heap/route_finder.h"
 
+#include "base/hash.h"
 #include "heap/names/spelling.h"
 #include "heap/type_roles.h"
 
@@ -17,18 +18,12 @@ struct route_origin {
     unsigned depth;
 };
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 29;
-}
-
 /* Keys are stored, so this may not change. */
 static uint64_t mix_text(uint64_t hash, const char *text)
 {
     for (; text && *text; text++)
-        hash = mix(hash, (uint8_t)*text);
-    return mix(hash, 256);
+        hash = hash_word(hash, (uint8_t)*text);
+    return hash_word(hash, 256);
 }
 
 static void learn_types(struct route_finder *finder)
@@ -39,7 +34,7 @@ static void learn_types(struct route_finder *finder)
     for (uint32_t type = 0; type < table->types.count; type++) {
         uint64_t name_hash = mix_text(0, table->types.items[type].name);
         enum type_role role = type_role(table, type);
-        uint64_t identity = mix(mix_text(name_hash, table->types.items[type].source_name), role);
+        uint64_t identity = hash_word(mix_text(name_hash, table->types.items[type].source_name), role);
         if (index_map_get(&by_name, identity) == NO_INDEX)
             index_map_put(&by_name, identity, type);
         finder->types[type] = (struct type_facts){name_hash, index_map_get(&by_name, identity), role};
@@ -59,10 +54,10 @@ static uint64_t mix_static_name(uint64_t hash, const char *name)
 static uint64_t top_key(const struct route_finder *finder, uint32_t root, uint32_t type)
 {
     if (root == NO_INDEX)
-        return mix(finder->types[type].name_hash, NO_ROOT);
+        return hash_word(finder->types[type].name_hash, NO_ROOT);
     const struct root *record = &finder->graph->roots.items[root];
     const char *name = finder->names ? names_runtime_root(finder->names, root) : record->name;
-    return mix_static_name(mix(finder->types[type].name_hash, record->kind), name);
+    return mix_static_name(hash_word(finder->types[type].name_hash, record->kind), name);
 }
 
 void route_finder_init(struct route_finder *finder, const struct graph *graph, struct names *names,
@@ -113,13 +108,13 @@ struct footing route_finder_start(struct route_finder *finder, uint32_t root, ui
                         .root_kind = NO_ROOT,
                         .key = top_key(finder, root, type),
                         .type_key = finder->types[type].name_hash};
-    uint64_t identity = mix(top.key, type);
+    uint64_t identity = hash_word(top.key, type);
     if (root != NO_INDEX) {
         const struct root *record = &finder->graph->roots.items[root];
         top.root_kind = (uint8_t)record->kind;
         if (record->kind == ROOT_STATIC && index_map_get(&finder->statics_by_key, top.key) <= MOST_NAMESAKES)
             top.slot = record->id;
-        identity = mix(mix_text(identity, record->name), top.slot);
+        identity = hash_word(mix_text(identity, record->name), top.slot);
     }
     uint32_t route = index_map_get(&finder->tops, identity);
     if (route == NO_INDEX)
@@ -174,7 +169,7 @@ struct footing route_finder_step(struct route_finder *finder, struct footing par
                               type,
                               above->root_kind,
                               weak_value ? ROUTE_WEAK_VALUE : 0,
-                              .key = mix(mix(above->key, weak_value), finder->types[type].name_hash),
+                              .key = hash_word(hash_word(above->key, weak_value), finder->types[type].name_hash),
                               .type_key = finder->types[type].name_hash};
         route = add_route(finder, child, parent.is_part || weak_value ? NO_INDEX : parent.type);
     } else {

@@ -43,8 +43,7 @@ static enum gc_event_kind kind_of(const struct trace_event *event)
 {
     if (event->provider != PROVIDER_RUNTIME)
         return event->provider == PROVIDER_RUNDOWN && event->id == SETTINGS_RUNDOWN_ID ? GC_SETTINGS : GC_NOT_AN_EVENT;
-    if (event->id == DYNAMIC_EVENT_ID && event->payload.left >= sizeof COMMITTED_USAGE &&
-        !memcmp(event->payload.next, COMMITTED_USAGE, sizeof COMMITTED_USAGE))
+    if (event->id == DYNAMIC_EVENT_ID && cursor_starts_with(event->payload, COMMITTED_USAGE, sizeof COMMITTED_USAGE))
         return GC_COMMITTED_USAGE;
     return event->id < COUNT_OF(kinds_by_id) ? kinds_by_id[event->id] : GC_NOT_AN_EVENT;
 }

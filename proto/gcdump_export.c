@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/string_index.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "proto/gcdump_format.h"
 #include "proto/gcdump_names.h"
@@ -180,34 +181,21 @@ static inline void put_cint(struct exporter *exporter, int32_t value)
     output->count = (size_t)(store_cint(output->items + output->count, value) - output->items);
 }
 
-static void put_unit(struct buffer *output, unsigned unit)
-{
-    uint8_t bytes[] = {(uint8_t)(0xe0 | unit >> 12), 0x80 | (unit >> 6 & 0x3f), 0x80 | (unit & 0x3f)};
-    buffer_put(output, bytes, sizeof bytes);
-}
-
-/* Counts UTF-16 units, and writes each on its own: UTF-8, but with two surrogates for a character above U+FFFF. */
+/* A count of UTF-16 units, or -1, then each unit on its own in the manner of UTF-8, surrogates too. */
 static void put_string(struct buffer *output, const char *text)
 {
-    size_t start = output->count;
-    int32_t units = text ? 0 : -1;
-    buffer_put_u32(output, 0);
-    for (const uint8_t *next = (const uint8_t *)text; next && *next;) {
-        size_t length = *next < 0x80 ? 1 : *next < 0xe0 ? 2 : *next < 0xf0 ? 3 : 4;
-        if (strnlen((const char *)next, length) < length)
-            break;
-        if (length == 4) {
-            unsigned above =
-                ((next[0] & 7U) << 18 | (next[1] & 0x3fU) << 12 | (next[2] & 0x3fU) << 6 | (next[3] & 0x3fU)) - 0x10000;
-            put_unit(output, 0xd800 | (above >> 10 & 0x3ff));
-            put_unit(output, 0xdc00 | (above & 0x3ff));
-        } else {
-            buffer_put(output, next, length);
-        }
-        units += length == 4 ? 2 : 1;
-        next += length;
+    struct buffer units = {0};
+    text_to_utf16(text ?: "", &units);
+    buffer_put_u32(output, text ? (uint32_t)(units.count / 2) : UINT32_MAX);
+    for (struct cursor rest = cursor_over(units.items, units.count); rest.left;) {
+        unsigned unit = cursor_u16(&rest);
+        if (unit >= 0x800)
+            buffer_put_u8(output, (uint8_t)(0xe0 | unit >> 12));
+        if (unit >= 0x80)
+            buffer_put_u8(output, (uint8_t)(unit >= 0x800 ? 0x80 | (unit >> 6 & 0x3f) : 0xc0 | unit >> 6));
+        buffer_put_u8(output, (uint8_t)(unit >= 0x80 ? 0x80 | (unit & 0x3f) : unit));
     }
-    memcpy(output->items + start, &units, sizeof units);
+    ARRAY_FREE(&units);
 }
 
 static void begin_object(struct buffer *output, const char *type, uint32_t version, uint32_t oldest_reader)

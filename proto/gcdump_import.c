@@ -128,8 +128,8 @@ static uint32_t intern_module(struct type_table *table, const char *path)
 {
     if (!*path || text_starts_with(path, "Module(0x"))
         return NO_INDEX;
-    return type_table_describe_module(
-        table, &(struct heap_module){.runtime_id = hash_bytes(0, path, strlen(path)), .path = (char *)path});
+    return type_table_describe_module(table,
+                                      &(struct heap_module){.runtime_id = hash_text(0, path), .path = (char *)path});
 }
 
 /* Returns the slot of the type with these names and this module, whatever its size class. */
@@ -140,7 +140,7 @@ static uint32_t intern_type(struct type_table *table, const struct gcdump_type *
     size_t known = table->types.count;
     uint64_t module_id = module == NO_INDEX ? 0 : table->modules.items[module].runtime_id;
     uint64_t hash = hash_bytes(module_id, name, gcdump_unsuffixed_length(name));
-    uint32_t slot = type_table_intern(table, source_name ? hash_bytes(hash, source_name, strlen(source_name)) : hash);
+    uint32_t slot = type_table_intern(table, source_name ? hash_text(hash, source_name) : hash);
     if (slot < known)
         return slot;
     struct heap_type type = {.runtime_name = gcdump_runtime_name(name), .source_name = (char *)source_name};

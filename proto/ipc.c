@@ -86,18 +86,12 @@ void ipc_put_process_info(struct buffer *output, int revision)
     put_command(output, revision == 1 ? PROCESS_INFO : revision == 2 ? PROCESS_INFO_2 : PROCESS_INFO_3, NULL, 0);
 }
 
-static bool take_magic(struct cursor *bytes, const char *magic)
-{
-    const uint8_t *found = cursor_take(bytes, strlen(magic) + 1);
-    return found && !memcmp(found, magic, strlen(magic) + 1);
-}
-
 size_t ipc_reply_missing(struct cursor received)
 {
     size_t count = received.left;
     if (count < IPC_HEADER_SIZE)
         return IPC_HEADER_SIZE - count;
-    size_t size = take_magic(&received, MAGIC) ? cursor_u16(&received) : 0;
+    size_t size = cursor_expect(&received, MAGIC, sizeof MAGIC) ? cursor_u16(&received) : 0;
     return size > count ? size - count : 0;
 }
 
@@ -122,7 +116,7 @@ bool ipc_read_reply(struct cursor reply, struct cursor *payload, uint32_t *refus
 {
     *refusal = 0;
     size_t size = reply.left;
-    bool framed = take_magic(&reply, MAGIC) && cursor_u16(&reply) == size;
+    bool framed = cursor_expect(&reply, MAGIC, sizeof MAGIC) && cursor_u16(&reply) == size;
     uint16_t code = cursor_u16(&reply);
     cursor_u16(&reply);
     if (!framed || reply.overrun || (code != REPLY_OK && code != REPLY_ERROR))
@@ -163,7 +157,7 @@ bool ipc_read_process_info(struct cursor payload, int revision, struct runtime_i
 
 bool ipc_read_advertise(struct cursor bytes, struct runtime_info *info)
 {
-    if (bytes.left != IPC_ADVERTISE_SIZE || !take_magic(&bytes, ADVERTISE_MAGIC))
+    if (bytes.left != IPC_ADVERTISE_SIZE || !cursor_expect(&bytes, ADVERTISE_MAGIC, sizeof ADVERTISE_MAGIC))
         return false;
     *info = (struct runtime_info){.pid = load_u64(bytes.next + IPC_COOKIE_SIZE)};
     memcpy(info->cookie, bytes.next, IPC_COOKIE_SIZE);

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "base/text.h"
+
 #define METHOD_TABLE_PREFIX "_ZTV"
 #define STATICS_PREFIX "__GCStaticEEType_" /* shared by the classes whose statics have one layout */
 #define ARRAY_PREFIX "__Array<"
@@ -26,9 +28,8 @@ static void copy_record(struct cursor table, uint64_t index, void *record, size_
 static struct cursor build_id_in(struct cursor note)
 {
     uint32_t name_size = cursor_u32(&note), size = cursor_u32(&note), type = cursor_u32(&note);
-    const uint8_t *name = cursor_take(&note, sizeof ELF_NOTE_GNU);
     bool is_build_id =
-        name && name_size == sizeof ELF_NOTE_GNU && !memcmp(name, ELF_NOTE_GNU, name_size) && type == NT_GNU_BUILD_ID;
+        type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU && cursor_expect(&note, ELF_NOTE_GNU, name_size);
     return cursor_slice(&note, is_build_id ? size : 0);
 }
 
@@ -68,11 +69,6 @@ static bool are_one_build(const struct elf *a, const struct elf *b)
            !memcmp(a->build_id.next, b->build_id.next, a->build_id.left);
 }
 
-static bool starts_with(struct cursor text, const char *prefix)
-{
-    return text.left >= strlen(prefix) && !memcmp(text.next, prefix, strlen(prefix));
-}
-
 bool native_symbols_open(struct cursor program, struct cursor debug_file, struct native_symbols *symbols,
                          struct error *error)
 {
@@ -87,7 +83,7 @@ bool native_symbols_open(struct cursor program, struct cursor debug_file, struct
         Elf64_Sym symbol;
         copy_record(source.symbols, i, &symbol, sizeof symbol);
         struct cursor name = cursor_from(source.strings, symbol.st_name);
-        if (starts_with(name, METHOD_TABLE_PREFIX) || starts_with(name, STATICS_PREFIX))
+        if (cursor_starts_with(name, LITERAL(METHOD_TABLE_PREFIX)) || cursor_starts_with(name, LITERAL(STATICS_PREFIX)))
             index_map_put(&symbols->names_by_offset, symbol.st_value - own.base, symbol.st_name);
     }
     return true;
@@ -115,7 +111,7 @@ static const char *built_in_name(const char *name, size_t length)
 
 static bool take_prefix(const char **name, const char *prefix)
 {
-    bool has_it = !strncmp(*name, prefix, strlen(prefix));
+    bool has_it = text_starts_with(*name, prefix);
     *name += has_it ? strlen(prefix) : 0;
     return has_it;
 }
@@ -124,7 +120,7 @@ void native_symbols_spell(const struct native_symbols *symbols, uint32_t offset,
 {
     struct cursor rest = cursor_from(symbols->strings, index_map_get(&symbols->names_by_offset, offset));
     const char *name = cursor_string(&rest), *end = name + strlen(name);
-    if (starts_with(cursor_over(name, strlen(name)), STATICS_PREFIX))
+    if (text_starts_with(name, STATICS_PREFIX))
         buffer_printf(text, "{statics of a class}");
     if (!take_prefix(&name, METHOD_TABLE_PREFIX) || end - name > LONGEST_SYMBOL)
         return;

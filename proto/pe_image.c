@@ -13,12 +13,6 @@ enum {
     DIRECTORY_CLI = 14
 };
 
-static bool take_magic(struct cursor *bytes, const char *magic, size_t size)
-{
-    const uint8_t *found = cursor_take(bytes, size);
-    return found && !memcmp(found, magic, size);
-}
-
 /* Reads an address and a size, and returns those bytes of the file; none if no section has them. */
 static struct cursor follow_directory(const struct pe_image *image, struct cursor entry)
 {
@@ -35,9 +29,9 @@ static struct cursor follow_directory(const struct pe_image *image, struct curso
 bool pe_image_open(struct cursor file, struct pe_image *image, struct error *error)
 {
     *image = (struct pe_image){.file = file};
-    struct cursor start = file, pointer = cursor_from(file, PE_HEADER_POINTER);
+    struct cursor pointer = cursor_from(file, PE_HEADER_POINTER);
     struct cursor headers = cursor_from(file, cursor_u32(&pointer));
-    if (!take_magic(&start, "MZ", 2) || !take_magic(&headers, "PE\0", 4))
+    if (!cursor_starts_with(file, LITERAL("MZ")) || !cursor_expect(&headers, LITERAL("PE\0\0")))
         return fail(error, "it is not an assembly");
     cursor_u16(&headers); /* machine */
     uint16_t section_count = cursor_u16(&headers);
@@ -60,9 +54,9 @@ bool pe_image_has_build_id(const struct pe_image *image, const uint8_t *build_id
     for (struct cursor entries = image->debug_directory; entries.left >= DEBUG_ENTRY_SIZE;) {
         const uint8_t *entry = cursor_take(&entries, DEBUG_ENTRY_SIZE);
         struct cursor record = cursor_part(image->file, load_u32(entry + 24), load_u32(entry + 16));
-        if (load_u32(entry + 12) != DEBUG_CODEVIEW || !take_magic(&record, "RSDS", 4))
+        if (load_u32(entry + 12) != DEBUG_CODEVIEW || !cursor_expect(&record, LITERAL("RSDS")))
             continue;
-        if (take_magic(&record, (const char *)build_id, BUILD_ID_SIZE))
+        if (cursor_starts_with(record, build_id, BUILD_ID_SIZE))
             return true;
         has_any = true;
     }

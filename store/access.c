@@ -112,7 +112,8 @@ void access_guard(struct store *store)
     struct access *access = store->access = xcalloc(1, sizeof *access);
     if (store->failed)
         return;
-    int flags = SQLITE_UTF8 | SQLITE_INNOCUOUS;
+    /* The caller cannot change while a statement runs, so a scan of one snapshot's rows asks once. */
+    int flags = SQLITE_UTF8 | SQLITE_INNOCUOUS | SQLITE_DETERMINISTIC;
     store_check(store, sqlite3_create_function(store->db, "may_see", 1, flags, store, sql_may_see, NULL, NULL));
     store_check(store, sqlite3_create_function(store->db, "may_see_row", 2, flags, store, sql_may_see_row, NULL, NULL));
 

@@ -45,6 +45,8 @@ static int bind_value(sqlite3_stmt *statement, int position, const struct sql_va
     case SQL_IS_BLOB:
         return sqlite3_bind_blob64(statement, position, value->pointer ? value->pointer : "",
                                    (sqlite3_uint64)value->integer, SQLITE_STATIC);
+    case SQL_IS_SET:
+        return sqlite3_bind_pointer(statement, position, (void *)value->pointer, SQL_SET_TYPE, NULL);
     default:
         bind_named(statement, value->pointer);
         return SQLITE_OK;

@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "store/access.h"
 #include "store/schema.h"
@@ -15,6 +16,14 @@ static void sql_matches(sqlite3_context *context, int count, sqlite3_value **val
     sqlite3_result_int(context, !pattern || (name && text_matches(pattern, name)));
 }
 
+static void sql_among(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const struct index_map *set = sqlite3_value_pointer(values[0], SQL_SET_TYPE);
+    const char *text = (const char *)sqlite3_value_text(values[1]);
+    sqlite3_result_int(context, set && text && index_map_get(set, hash_text(0, text)) != NO_INDEX);
+}
+
 static struct store *open_connection(const char *path, int flags)
 {
     struct store *store = xcalloc(1, sizeof *store);
@@ -26,6 +35,7 @@ static struct store *open_connection(const char *path, int flags)
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     store_check(store, sqlite3_create_function(store->db, "matches", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
                                                sql_matches, NULL, NULL));
+    store_check(store, sqlite3_create_function(store->db, "among", 2, SQLITE_UTF8, NULL, sql_among, NULL, NULL));
     store_script(store, "PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF");
     return store;
 }

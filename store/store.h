@@ -68,7 +68,8 @@ struct sql_value {
         SQL_IS_REAL,
         SQL_IS_TEXT,
         SQL_IS_BLOB,
-        SQL_IS_NAMED
+        SQL_IS_NAMED,
+        SQL_IS_SET
     } kind;
     int64_t integer;
     double real;
@@ -80,6 +81,9 @@ struct sql_value {
 #define SQL_BLOB(bytes, size) ((struct sql_value){SQL_IS_BLOB, .integer = (int64_t)(size), .pointer = (bytes)})
 /* Binds each :name to that member of a JSON object, or to NULL. Number the ? parameters before any :name. */
 #define SQL_NAMED(object) ((struct sql_value){SQL_IS_NAMED, .pointer = (object)})
+/* For the SQL function among(set, text), which is true if `map` has the text's hash_text as a key. */
+#define SQL_SET(map) ((struct sql_value){SQL_IS_SET, .pointer = (map)})
+#define SQL_SET_TYPE "index_map"
 #define SQL_VALUES(...) ((const struct sql_value[]){{SQL_END}, ##__VA_ARGS__, {SQL_END}} + 1)
 
 /* For a loop: for (sqlite3_stmt *row = store_query(...); store_step(store, row);) */

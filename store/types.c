@@ -29,7 +29,7 @@ static struct heap_type *add_type(struct type_table *types, sqlite3_stmt *row)
     return &types->types.items[index];
 }
 
-void types_load(struct store *store, int64_t snapshot, struct type_table *types)
+static void load_modules(struct store *store, int64_t snapshot, struct type_table *types)
 {
     for (sqlite3_stmt *row = store_query(
              store,
@@ -45,16 +45,34 @@ void types_load(struct store *store, int64_t snapshot, struct type_table *types)
             memcpy(module.build_id, sqlite3_column_blob(row, 3), BUILD_ID_SIZE);
         type_table_describe_module(types, &module);
     }
-    for (sqlite3_stmt *row = store_query(store,
-                                         "SELECT " TYPE_COLUMNS ", total.count, total.bytes FROM type_total total"
-                                         " JOIN type t ON t.id = total.type LEFT JOIN module m ON m.id = t.module"
-                                         " WHERE total.snapshot = ? ORDER BY total.slot",
-                                         SQL_INT(snapshot));
-         store_step(store, row);) {
+}
+
+#define SELECT_TOTALS                                                                                                  \
+    "SELECT " TYPE_COLUMNS ", total.count, total.bytes FROM type_total total JOIN type t ON t.id = total.type"         \
+    " LEFT JOIN module m ON m.id = t.module WHERE total.snapshot = ?"
+
+static void add_totals(struct store *store, sqlite3_stmt *row, struct type_table *types)
+{
+    while (store_step(store, row)) {
         struct heap_type *type = add_type(types, row);
         type->count = (uint64_t)sqlite3_column_int64(row, 9);
         type->bytes = (uint64_t)sqlite3_column_int64(row, 10);
     }
+}
+
+void types_load(struct store *store, int64_t snapshot, struct type_table *types)
+{
+    load_modules(store, snapshot, types);
+    add_totals(store, store_query(store, SELECT_TOTALS " ORDER BY total.slot", SQL_INT(snapshot)), types);
+}
+
+uint32_t types_load_slot(struct store *store, int64_t snapshot, uint32_t slot, struct type_table *types)
+{
+    size_t index = types->types.count;
+    if (!index)
+        load_modules(store, snapshot, types);
+    add_totals(store, store_query(store, SELECT_TOTALS " AND total.slot = ?", SQL_INT(snapshot), SQL_INT(slot)), types);
+    return types->types.count > index ? (uint32_t)index : NO_INDEX;
 }
 
 /* Returns the row of each module, by slot. */

@@ -8,6 +8,8 @@
 void types_save(struct store *store, int64_t snapshot, struct type_table *types);
 /* Fills an empty table, in which each type's index is its slot. */
 void types_load(struct store *store, int64_t snapshot, struct type_table *types);
+/* Adds one more type to a table that only this function has filled. Returns its index, or NO_INDEX. */
+uint32_t types_load_slot(struct store *store, int64_t snapshot, uint32_t slot, struct type_table *types);
 
 enum type_order {
     BY_BYTES,

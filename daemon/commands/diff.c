@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "daemon/command.h"
 #include "heap/type_diff.h"
+#include "store/changed_types.h"
 #include "store/snapshots.h"
-#include "store/types.h"
 
 /* The changes run from the greatest gain to the greatest loss, so the `most` that matter most are at the two ends. */
 static json_t *largest_changes(const struct type_changes *changes, size_t most)
@@ -30,11 +30,10 @@ static json_t *largest_changes(const struct type_changes *changes, size_t most)
 static json_t *query_diff(struct store *reader, const struct request *request)
 {
     int64_t from = request->snapshots.items[0], to = request->snapshots.items[1], bytes_delta = 0;
-    struct type_table from_types = {0}, to_types = {0};
-    types_load(reader, from, &from_types);
-    types_load(reader, to, &to_types);
+    struct type_table tables[2] = {0};
+    changed_types_load(reader, request->snapshots.items, tables);
     struct type_changes changes = {0};
-    diff_types(&from_types, &to_types, &changes);
+    diff_types(&tables[0], &tables[1], &changes);
 
     const char *pattern = json_string_at(request->arguments, "type");
     size_t kept = 0;
@@ -50,8 +49,8 @@ static json_t *query_diff(struct store *reader, const struct request *request)
                                "bytes_delta", (json_int_t)bytes_delta, "types", rows);
     note_omitted_rows(result, "types", (int64_t)(changes.count - json_array_size(rows)));
     ARRAY_FREE(&changes);
-    type_table_free(&from_types);
-    type_table_free(&to_types);
+    type_table_free(&tables[0]);
+    type_table_free(&tables[1]);
     return result;
 }
 

@@ -9,15 +9,26 @@
 
 #define MOST_TYPES_SHOWN 5
 
+/* Loads only the types that the routes name, and renumbers the routes' to fit. False if one is missing. */
+static bool load_route_types(struct store *reader, struct history *history)
+{
+    struct index_map by_slot = {0};
+    uint32_t index = 0;
+    for (size_t at = 1; at < history->routes.count && index != NO_INDEX; at++) {
+        uint32_t slot = history->routes.items[at].type;
+        if ((index = index_map_get(&by_slot, slot)) == NO_INDEX)
+            index_map_put(&by_slot, slot, index = types_load_slot(reader, history->newest, slot, &history->types));
+        history->routes.items[at].type = index;
+    }
+    index_map_free(&by_slot);
+    return index != NO_INDEX;
+}
+
 bool history_load(struct store *reader, const int64_t *snapshots, size_t count, bool is_one_process,
                   struct history *history)
 {
     *history = (struct history){.newest = snapshots[count - 1]};
-    types_load(reader, history->newest, &history->types);
-    bool is_sound = analysis_routes(reader, history->newest, true, &history->routes);
-    ARRAY_EACH(route, &history->routes)
-        is_sound &= route == history->routes.items || route->type < history->types.types.count;
-    if (!is_sound) {
+    if (!analysis_routes(reader, history->newest, true, &history->routes) || !load_route_types(reader, history)) {
         store_fail(reader, "the stored analysis of snapshot %" PRId64 " is damaged", history->newest);
         routes_free(&history->routes);
         type_table_free(&history->types);

@@ -39,10 +39,10 @@ static void watch_collections(struct collection_reader *reader, const struct tra
     struct gc_mark mark = read_gc_mark(event);
     if ((mark.background || mark.during_background) && event->ticks > reader->background_seen_ticks)
         reader->background_seen_ticks = event->ticks;
-    if (mark.kind == MARK_END && mark.full && event->ticks > reader->full_ended_ticks)
+    if (mark.kind == GC_END && mark.full && event->ticks > reader->full_ended_ticks)
         reader->full_ended_ticks = event->ticks;
     reader->seen.background_gc = reader->background_seen_ticks > reader->full_ended_ticks;
-    reader->seen.pauses_ended += mark.kind == MARK_RESUMED && reader->heap.walks_begun;
+    reader->seen.pauses_ended += mark.kind == GC_RESTART_END && reader->heap.walks_begun;
 }
 
 static bool on_event(void *context, const struct trace_event *event, struct error *error)

@@ -65,14 +65,14 @@ bool heap_stream_event(void *context, const struct trace_event *event, struct er
     }
     pause_ledger_watch(&stream->pauses, event);
     struct gc_mark mark = read_gc_mark(event);
-    if (mark.kind != MARK_START && mark.kind != MARK_END)
+    if (mark.kind != GC_START && mark.kind != GC_END)
         return read_type_event(event, &stream->described, error);
 
     struct walking_thread *thread = thread_of(stream, event);
     if (thread->walking)
-        end_walk(stream, event, mark.kind == MARK_END && mark.full);
+        end_walk(stream, event, mark.kind == GC_END && mark.full);
     *thread = (struct walking_thread){0};
-    if (mark.kind == MARK_START && !mark.background)
+    if (mark.kind == GC_START && !mark.background)
         thread->started = mark.full ? STARTED_FULL : STARTED_YOUNG;
     return true;
 }

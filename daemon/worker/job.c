@@ -83,6 +83,14 @@ struct message job_next_message(void)
     return message;
 }
 
+struct message job_await_message(void)
+{
+    struct message message;
+    while (!(message = job_next_message()).json)
+        job_read_link();
+    return message;
+}
+
 int job_take_descriptor(void)
 {
     return descriptors_take(&descriptors);
@@ -135,9 +143,7 @@ static json_t *run(struct message request, struct error *error)
 void job_main(void)
 {
     prctl(PR_SET_NAME, "gcdumpd-worker");
-    struct message request;
-    while (!(request = job_next_message()).json)
-        job_read_link();
+    struct message request = job_await_message();
     struct error error;
     json_t *result = run(request, &error);
     send_message(result ? control_result(result) : control_error(&error), NULL, 0);

@@ -33,6 +33,8 @@ void job_progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void job_read_link(void);
 /* The next whole message that has been read, or NULL JSON. Its data lasts until the next read. */
 struct message job_next_message(void);
+/* The same, but it waits for one. */
+struct message job_await_message(void);
 
 /* What daemon/ingest.h stores. job_send_chunk is a chunk_sink that needs no context. */
 chunk_sink job_send_chunk;

@@ -11,9 +11,9 @@ void pause_ledger_note(struct pause_ledger *ledger, const struct trace_event *ev
 void pause_ledger_watch(struct pause_ledger *ledger, const struct trace_event *event)
 {
     struct gc_mark mark = read_gc_mark(event);
-    if (mark.kind == MARK_SUSPENDING)
+    if (mark.kind == GC_SUSPEND_BEGIN)
         pause_ledger_note(ledger, event, PAUSE_BEGINS);
-    else if (mark.kind == MARK_RESUMED)
+    else if (mark.kind == GC_RESTART_END)
         pause_ledger_note(ledger, event, PAUSE_ENDS);
     else if (mark.induced && mark.full && !mark.background)
         pause_ledger_note(ledger, event, PAUSE_HAS_FORCED_GC);

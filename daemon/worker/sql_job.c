@@ -14,10 +14,7 @@
 struct cursor sql_fetch(json_t *event)
 {
     job_send(event, NULL, 0);
-    struct message answer;
-    while (!(answer = job_next_message()).json)
-        job_read_link();
-    json_decref(answer.json);
+    json_decref(job_await_message().json);
     struct cursor content;
     struct error ignored;
     if (!job_map_descriptor(&content, &ignored))

@@ -73,11 +73,6 @@ static uint64_t hash_number(double number)
     return hash_bytes(0, &number, sizeof number);
 }
 
-static uint64_t hash_text(const void *text)
-{
-    return hash_bytes(0, text, strlen(text));
-}
-
 static const struct column_index *index_of(const struct summary *summary, struct part *part, int column)
 {
     struct column_index *index = &part->indexes[column];
@@ -88,7 +83,7 @@ static const struct column_index *index_of(const struct summary *summary, struct
         const uint8_t *cell = cell_at(summary, part, row, column);
         if (*cell == CELL_NULL)
             continue;
-        uint64_t hash = *cell == CELL_TEXT ? hash_text(cell + 1) : hash_number(cell_number(cell));
+        uint64_t hash = *cell == CELL_TEXT ? hash_text(0, (const char *)cell + 1) : hash_number(cell_number(cell));
         index->has_text |= *cell == CELL_TEXT;
         index->has_numbers |= *cell != CELL_TEXT;
         index->next_row[row] = index_map_get(&index->first_row, hash);
@@ -188,7 +183,7 @@ static int summary_filter(sqlite3_vtab_cursor *base, int plan, const char *unuse
     if ((cursor->column = plan / 2 - 1) >= 0) {
         sqlite3_value *wanted = values[count - 1];
         cursor->wants_text = sqlite3_value_type(wanted) == SQLITE_TEXT;
-        cursor->wanted_hash = cursor->wants_text ? hash_text(must((void *)sqlite3_value_text(wanted)))
+        cursor->wanted_hash = cursor->wants_text ? hash_text(0, must((void *)sqlite3_value_text(wanted)))
                                                  : hash_number(sqlite3_value_double(wanted));
     }
     return skip_spent_parts(cursor);

@@ -1,5 +1,7 @@
 #include "heap/names/terms.h"
 
+#include "base/hash.h"
+
 #define MOST_ANCESTORS 256
 #define MOST_TERMS (1U << 22)
 #define MOST_STEPS_A_TEST 4096
@@ -30,17 +32,11 @@ void terms_free(struct terms *terms)
     free(terms->of_types);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 29;
-}
-
 static uint32_t intern(struct terms *terms, struct term term, const uint32_t *arguments)
 {
-    uint64_t key = mix(mix(term.id, term.entry), term.kind);
+    uint64_t key = hash_word(hash_word(term.id, term.entry), term.kind);
     for (unsigned i = 0; i < term.argument_count; i++)
-        key = mix(key, arguments[i] + 1ULL);
+        key = hash_word(key, arguments[i] + 1ULL);
     uint32_t index = index_map_get(&terms->by_content, key);
     if (index != NO_INDEX)
         return index;

@@ -23,8 +23,10 @@ enum call_kind {
 /* One for each kind. Calls are numbered from 1. */
 static struct counter {
     _Atomic uint64_t calls;
-    uint64_t failing_call, failed_in_library; /* libseccomp, or the insides of glibc */
+    uint64_t failing_call, failed_in_library; /* libseccomp, or glibc's look-up of a group */
 } * counters;
+
+static _Thread_local bool is_looking_up;
 
 __attribute__((constructor)) static void map_plan(void)
 {
@@ -48,8 +50,7 @@ static bool fails_for(enum call_kind kind, const void *caller)
         return false;
     Dl_info library;
     counters[kind].failed_in_library =
-        dladdr(caller, &library) &&
-        (strstr(library.dli_fname, "libseccomp") || (strstr(library.dli_fname, "libc.so") && !library.dli_sname));
+        is_looking_up || (dladdr(caller, &library) && strstr(library.dli_fname, "libseccomp"));
     errno = kind == ALLOCATION ? ENOMEM : EIO;
     return true;
 }
@@ -72,6 +73,16 @@ void *calloc(size_t count, size_t size)
 void *realloc(void *items, size_t size)
 {
     return size && fails(ALLOCATION) ? NULL : __libc_realloc(items, size);
+}
+
+struct group *__real_getgrnam(const char *name), *__wrap_getgrnam(const char *name);
+
+struct group *__wrap_getgrnam(const char *name)
+{
+    is_looking_up = true;
+    struct group *group = __real_getgrnam(name);
+    is_looking_up = false;
+    return group;
 }
 
 ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)

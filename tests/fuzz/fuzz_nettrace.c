@@ -1,5 +1,6 @@
 /* NetTrace, with the events of a heap walk and of the garbage collector. */
-#include "daemon/worker/gc/timeline.h"
+#include "daemon/worker/gc/collection_json.h"
+#include "daemon/worker/gc/summary.h"
 #include "daemon/worker/heap_stream.h"
 #include "proto/gc_stream.h"
 #include "tests/fuzz/target.h"
@@ -29,29 +30,38 @@ static void read_heap(struct cursor input)
     ARRAY_FREE(&image);
 }
 
-static void ignore_collection(void *context, struct gc_collection *collection)
+static void show_collection(void *context, struct gc_collection *collection)
 {
-    (void)context, (void)collection;
+    (void)context;
+    json_decref(gc_collection_json(collection));
 }
 
-static void take_gc_event(void *timeline, const struct gc_raw_event *raw)
+static void take_gc_event(void *summary, const struct gc_raw_event *raw)
 {
     struct gc_event event;
-    if (!gc_event_decode(raw, &event))
-        return;
-    json_decref(gc_event_json(&event));
-    gc_timeline_add(timeline, &event);
+    if (gc_summary_add(summary, raw, &event))
+        json_decref(gc_event_json(&event));
 }
 
+/* By way of the stored log, as a recording goes. */
 static void read_collections(struct cursor input)
 {
-    struct gc_timeline timeline = {.handler.collection = ignore_collection};
-    struct gc_stream stream = {.sink = take_gc_event, .context = &timeline};
+    static struct gc_log_writer log;
+    struct gc_stream stream = {.sink = gc_log_add, .context = &log};
     struct nettrace *reader = nettrace_new(gc_stream_handler(&stream));
-    nettrace_feed(reader, &input, &(struct error){0});
+    struct error error;
+    nettrace_feed(reader, &input, &error);
     gc_stream_close(&stream, reader);
     nettrace_free(reader);
-    gc_timeline_free(&timeline);
+    gc_log_pack(&log);
+
+    struct gc_summary summary;
+    gc_summary_init(&summary, show_collection, NULL);
+    if (!gc_log_replay(cursor_over(log.frames.items, log.frames.count), take_gc_event, &summary, &error))
+        abort();
+    json_decref(gc_summary_finish(&summary));
+    gc_summary_free(&summary);
+    log.frames.count = 0;
 }
 
 void fuzz(struct cursor input)

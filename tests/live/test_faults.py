@@ -30,7 +30,7 @@ class Scenario:
             self.holders = cli.json("holders")["holders"]
 
     def may_crash(self):
-        """libseccomp, and glibc's look-up of users, can crash when they cannot allocate. Still nothing may be lost."""
+        """libseccomp, and glibc's look-up of groups, can crash when they cannot allocate. Still nothing may be lost."""
         return COUNTER.unpack_from(self.plan.read_bytes())[2]
 
     def ask(self, *words):
@@ -44,15 +44,17 @@ class Scenario:
         shutil.rmtree(self.store, ignore_errors=True)
         shutil.copytree(self.folder / "first", self.store, ignore=shutil.ignore_patterns("*.sock"))
         self.plan.write_bytes(bytes(COUNTER.size * kind) + COUNTER.pack(0, failing_call, 0) + bytes(COUNTER.size))
-        daemon = subprocess.Popen([self.folder / "gcdumpd-faulty", "--store", self.store], stderr=subprocess.PIPE)
+        daemon = subprocess.Popen([self.folder / "gcdumpd-faulty", "--store", self.store], stderr=subprocess.PIPE,
+                                  bufsize=0)
         try:
-            while b" serves " not in (line := daemon.stderr.readline()) and line:
-                pass
+            log = b""
+            while b" serves " not in log and (line := daemon.stderr.readline()):
+                log += line
             taken = [self.ask("collect", "--diagnostic-port", self.folder / "port"),
                      self.ask("import", self.folder / "heap.gcdump")]
             holders, removed = self.ask("holders", "latest"), self.ask("rm", 1)
             daemon.terminate()
-            log = daemon.communicate(timeout=60)[1]
+            log += daemon.communicate(timeout=60)[1]
         finally:
             daemon.kill()
         assert daemon.returncode in (0, 1) or self.may_crash(), log

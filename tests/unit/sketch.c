@@ -5,7 +5,7 @@
 uint32_t sketch_object(struct sketch *sketch, const char *type, uint32_t size)
 {
     struct type_table *table = &sketch->graph.types;
-    uint32_t index = type_table_intern(table, hash_bytes(0, type, strlen(type)));
+    uint32_t index = type_table_intern(table, hash_text(0, type));
     if (!table->types.items[index].count++)
         type_table_describe(table, index, &(struct heap_type){.runtime_name = (char *)type, .name = (char *)type},
                             NO_INDEX);

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "daemon/worker/gc/census.h"
+#include "daemon/worker/gc/collection_json.h"
 #include "daemon/worker/gc/summary.h"
 
 #define MS 1000000

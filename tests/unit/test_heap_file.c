@@ -5,7 +5,6 @@
 
 #include "base/io.h"
 #include "daemon/worker/heap_file.h"
-#include "proto/gc_marks.h"
 #include "proto/heap_events.h"
 #include "tests/unit/trace_builder.h"
 
@@ -13,6 +12,8 @@
 #define OBJECT_SIZE 24
 #define TYPE_ID 0x7000
 #define THREAD 7
+#define EVENT_GC_START 1
+#define EVENT_GC_END 2
 
 struct walk_builder {
     struct trace_builder trace;
@@ -23,7 +24,8 @@ struct walk_builder {
 /* Each event comes once, so its id serves as its metadata's. */
 static void end_event(struct walk_builder *walk, uint32_t id)
 {
-    build_definition(&walk->trace, id, "Microsoft-Windows-DotNETRuntime", id, 0);
+    build_definition(&walk->trace, id, "Microsoft-Windows-DotNETRuntime", id,
+                     id == EVENT_GC_START || id == EVENT_GC_END);
     struct built_event event = {.metadata_id = id,
                                 .sequence = ++walk->sequence,
                                 .thread = THREAD,
@@ -50,8 +52,8 @@ static void put_address(struct walk_builder *walk, uint64_t object)
 static void build_walk(struct walk_builder *walk)
 {
     build_header(&walk->trace);
-    buffer_put(&walk->payload, (uint32_t[]){1, 2, 1, 0}, 16);
-    end_event(walk, MARK_START);
+    buffer_put(&walk->payload, (uint32_t[]){1, 2, 1, 0, 0}, 18);
+    end_event(walk, EVENT_GC_START);
     buffer_put_u32(&walk->payload, 1);
     buffer_put_u16(&walk->payload, 0);
     buffer_put(&walk->payload, (uint64_t[4]){TYPE_ID}, 25);
@@ -74,8 +76,8 @@ static void build_walk(struct walk_builder *walk)
         buffer_put_u32(&walk->payload, 0);
     }
     end_event(walk, EVENT_BULK_EDGE);
-    buffer_put(&walk->payload, (uint32_t[]){1, 2}, 8);
-    end_event(walk, MARK_END);
+    buffer_put(&walk->payload, (uint32_t[]){1, 2, 0}, 10);
+    end_event(walk, EVENT_GC_END);
     build_end(&walk->trace);
     ARRAY_FREE(&walk->payload);
 }

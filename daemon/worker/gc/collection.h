@@ -79,12 +79,5 @@ struct gc_generation gc_collection_generation(const struct gc_collection *collec
 /* All generations of all heaps. */
 struct gc_generation gc_collection_total(const struct gc_collection *collection);
 uint64_t gc_collection_promoted(const struct gc_collection *collection);
-
-/* null for GC_UNKNOWN. */
-json_t *gc_figure_json(uint64_t figure);
-/* To the microsecond. */
-json_t *gc_ms_json(int64_t ns);
-/* What a line of text shows. */
-json_t *gc_collection_brief_json(const struct gc_collection *collection);
-json_t *gc_collection_generations_json(const struct gc_collection *collection);
-json_t *gc_collection_json(const struct gc_collection *collection);
+/* What any of its heaps gave as grounds for it. */
+uint64_t gc_collection_conditions(const struct gc_collection *collection);

@@ -12,9 +12,7 @@ void gc_evidence_add(struct gc_evidence *evidence, const struct gc_collection *c
 {
     if (collection->ours)
         return;
-    uint64_t reason = collection->reason, conditions = 0, pinned = collection->stats.stats.pinned_objects;
-    ARRAY_EACH(heap, &collection->heaps)
-        conditions |= heap->conditions;
+    uint64_t reason = collection->reason, pinned = collection->stats.stats.pinned_objects;
     gc_count_add(&evidence->all, collection);
     if (collection->generation == GEN2)
         gc_count_add(&evidence->full, collection);
@@ -22,7 +20,8 @@ void gc_evidence_add(struct gc_evidence *evidence, const struct gc_collection *c
         gc_count_add(&evidence->induced, collection);
     if (collection->generation == GEN2 && (reason == REASON_LARGE_ALLOCATION || reason == REASON_OUT_OF_LARGE_SPACE))
         gc_count_add(&evidence->for_large_objects, collection);
-    if (conditions & (CONDITION_HIGH_MEMORY | CONDITION_VERY_HIGH_MEMORY | CONDITION_BEFORE_OOM))
+    if (gc_collection_conditions(collection) &
+        (CONDITION_HIGH_MEMORY | CONDITION_VERY_HIGH_MEMORY | CONDITION_BEFORE_OOM))
         gc_count_add(&evidence->short_of_memory, collection);
     if (pinned != GC_UNKNOWN)
         evidence->most_pinned = MAX(evidence->most_pinned, pinned);

@@ -2,6 +2,7 @@
  * and "gc_events", {start_ticks, log}, which fills the gap in a recording that stood aside for the snapshot. */
 #include "daemon/worker/collect_job.h"
 #include "daemon/worker/gc/census.h"
+#include "daemon/worker/gc/collection_json.h"
 #include "daemon/worker/gc/settings.h"
 #include "daemon/worker/gc/timeline.h"
 #include "proto/gc_stream.h"

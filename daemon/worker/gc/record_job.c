@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "daemon/worker/gc/collection_json.h"
 #include "daemon/worker/gc/rows.h"
 #include "daemon/worker/gc/timeline.h"
 #include "daemon/worker/job.h"
@@ -108,7 +109,7 @@ static json_t *run_record(const json_t *arguments, struct cursor data, struct er
     recorder.shows_events = recorder.live.name && !strcmp(recorder.live.name, "events");
     recorder.is_verbose = json_bool_at(arguments, "verbose");
     for (;;) {
-        json_t *message = await_daemon();
+        json_t *message = job_await_message().json;
         if (json_bool_at(message, "end"))
             return message;
         bool is_sound = json_has(message, "snapshot")

@@ -6,6 +6,7 @@
  * They are in full unless "brief". It answers with gc_summary_finish. */
 #include <unistd.h>
 
+#include "daemon/worker/gc/collection_json.h"
 #include "daemon/worker/gc/rows.h"
 #include "daemon/worker/gc/summary.h"
 #include "daemon/worker/job.h"
@@ -29,7 +30,7 @@ struct report {
 static void send_batch(struct rows *rows)
 {
     if (rows_send(rows))
-        json_decref(await_daemon());
+        json_decref(job_await_message().json);
 }
 
 static void add_row(struct rows *rows, json_t *row)

@@ -21,11 +21,3 @@ bool rows_send(struct rows *rows)
     rows->count = rows->lines.count = 0;
     return true;
 }
-
-json_t *await_daemon(void)
-{
-    struct message message;
-    while (!(message = job_next_message()).json)
-        job_read_link();
-    return message.json;
-}

@@ -16,6 +16,3 @@ struct rows {
 void rows_add(struct rows *rows, json_t *row);
 /* False if there was none to send. */
 bool rows_send(struct rows *rows);
-
-/* Waits for the daemon's next message. */
-json_t *await_daemon(void);

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "daemon/worker/gc/collection_json.h"
+
 void gc_settings_add_collection(struct gc_settings *settings, const struct gc_collection *collection)
 {
     if (!collection->global.raw.kind)

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "daemon/worker/gc/collection_json.h"
+
 /* .NET 10's sampler picks each allocated byte with a chance of one in this many. */
 #define BYTES_A_SAMPLE 102400.0
 

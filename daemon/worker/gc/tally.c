@@ -1,5 +1,6 @@
 #include "daemon/worker/gc/tally.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "heap/type_name.h"
 
@@ -18,10 +19,8 @@ static uint32_t row_named(struct tally *tally, struct cursor utf16_name)
 static uint64_t hash_name(struct cursor name)
 {
     uint64_t hash = name.left;
-    while (name.left) {
-        hash = (hash ^ (name.left >= 8 ? cursor_u64(&name) : cursor_u16(&name))) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
-    }
+    while (name.left)
+        hash = hash_word(hash, name.left >= 8 ? cursor_u64(&name) : cursor_u16(&name));
     return hash;
 }
 

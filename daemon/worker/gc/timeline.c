@@ -15,43 +15,6 @@ static struct gc_thread *thread_of(struct gc_timeline *timeline, const struct gc
 
 /* Finishing a collection */
 
-static uint64_t growth(uint64_t from, uint64_t to)
-{
-    return to > from ? to - from : 0;
-}
-
-static uint64_t object_bytes(const struct gc_generation *generation, int when)
-{
-    return growth(generation->free_bytes[when], generation->bytes[when]);
-}
-
-/* Programs allocate in gen0 and in the generations past gen2. A background collection leaves gen0 to the next blocking
- * one, but turns its dead objects into free space. */
-static void estimate_allocation(struct gc_timeline *timeline, struct gc_collection *collection)
-{
-    size_t count = gc_collection_generation_count(collection);
-    bool is_background = collection->kind == KIND_BACKGROUND;
-    if (!count || count != timeline->left_by_last.count)
-        timeline->left_by_last.count = 0;
-    bool follows_one = timeline->left_by_last.count;
-    for (size_t i = 0; i < count; i++) {
-        if ((i != GEN0 && i <= GEN2) || (i == GEN0 && is_background && follows_one))
-            continue;
-        struct gc_generation now = gc_collection_generation(collection, i);
-        struct gc_generation *last = gc_generation_at(&timeline->left_by_last, i);
-        if (follows_one)
-            gc_add(&collection->allocated_bytes, i == GEN0 && timeline->background_swept
-                                                     ? growth(last->bytes[AFTER], now.bytes[BEFORE])
-                                                     : growth(object_bytes(last, AFTER), object_bytes(&now, BEFORE)));
-        *last = now;
-    }
-    timeline->background_swept = is_background;
-    if (follows_one && is_background)
-        return;
-    collection->allocated_in_ns = follows_one ? collection->start_ns - timeline->left_at_ns : 0;
-    timeline->left_at_ns = collection->start_ns;
-}
-
 static void finish(struct gc_timeline *timeline, struct gc_collection *collection)
 {
     if (!collection)
@@ -63,7 +26,7 @@ static void finish(struct gc_timeline *timeline, struct gc_collection *collectio
         if (*holders[i] == collection)
             *holders[i] = NULL;
     collection->server |= collection->heaps.count > 1;
-    estimate_allocation(timeline, collection);
+    allocation_meter_add(&timeline->allocation, collection);
     timeline->handler.collection(timeline->handler.context, collection);
     gc_collection_release(collection);
 }
@@ -154,7 +117,7 @@ static void start_collection(struct gc_timeline *timeline, const struct gc_event
 {
     struct gc_collection *collection = gc_collection_new(event);
     if (collection->number != timeline->last_number + 1)
-        timeline->left_by_last.count = 0;
+        allocation_meter_restart(&timeline->allocation);
     timeline->last_number = collection->number;
     collection->ours = timeline->of_snapshot && collection->reason == REASON_INDUCED &&
                        collection->generation == GEN2 && collection->kind == KIND_BLOCKING;
@@ -331,7 +294,8 @@ void gc_timeline_end_stream(struct gc_timeline *timeline)
     finish(timeline, timeline->blocking);
     finish(timeline, timeline->background);
     forget_ranges(timeline);
-    timeline->last_number = timeline->trigger_thread = timeline->left_by_last.count = timeline->threads.count = 0;
+    timeline->last_number = timeline->trigger_thread = timeline->threads.count = 0;
+    allocation_meter_restart(&timeline->allocation);
     index_map_free(&timeline->threads_by_id);
 }
 
@@ -420,7 +384,7 @@ void gc_timeline_free(struct gc_timeline *timeline)
     gc_collection_release(timeline->blocking);
     gc_collection_release(timeline->background);
     gc_collection_release(timeline->closing_ranges);
-    ARRAY_FREE(&timeline->left_by_last);
+    allocation_meter_free(&timeline->allocation);
     ARRAY_FREE(&timeline->threads);
     index_map_free(&timeline->threads_by_id);
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/index_map.h"
-#include "daemon/worker/gc/collection.h"
+#include "daemon/worker/gc/allocation_meter.h"
 
 struct gc_timeline_handler {
     /* Is lent each collection, in the order in which they finish. */
@@ -43,11 +43,11 @@ struct gc_timeline {
     struct gc_collection *newest, *opening, *described, *ended; /* of those two, where the next events belong */
     struct gc_collection *closing_ranges;                       /* only holds the ranges that precede an end */
     struct gc_suspension suspension;
-    int64_t resumed_ns, left_at_ns;
+    int64_t resumed_ns;
     uint64_t trigger_thread, last_number;
     uint64_t range_heap, range_generation;
-    bool of_snapshot, background_swept;
-    struct gc_generations left_by_last;
+    bool of_snapshot;
+    struct allocation_meter allocation;
     ARRAY(struct gc_thread) threads;
     struct index_map threads_by_id;
 };
