@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <locale.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <wchar.h>
 
 static iconv_t from_utf16, to_utf16;
@@ -121,4 +122,22 @@ int64_t text_number_after(const char *text, const char *key, int64_t otherwise)
     char *end;
     int64_t number = strtoll(text + strlen(key), &end, 10);
     return end == text + strlen(key) || number < 0 ? otherwise : number;
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    size_t length = strlen(b), *row = xcalloc(length + 1, sizeof *row);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (*a != b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    size_t distance = row[length];
+    free(row);
+    return distance;
 }

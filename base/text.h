@@ -28,3 +28,6 @@ bool text_ends_with(const char *text, const char *suffix);
 
 /* The number that follows `key` at the start of a line, as in the kernel's files. `text` may be NULL. */
 int64_t text_number_after(const char *text, const char *key, int64_t otherwise);
+
+/* How many letters must be added, dropped or replaced to turn one word into the other. */
+size_t text_distance(const char *a, const char *b);

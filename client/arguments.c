@@ -109,6 +109,38 @@ static const struct cli_option *option_coded(const struct cli_options *options, 
     return NULL;
 }
 
+struct guess {
+    const char *typed, *name;
+};
+
+static void consider(struct guess *guess, const char *name)
+{
+    size_t most = guess->name ? text_distance(guess->typed, guess->name) : 1 + (strlen(name) + 2) / 4;
+    if (text_distance(guess->typed, name) < most)
+        guess->name = name;
+}
+
+static bool fail_for_unknown_option(const struct cli_command *command, const struct cli_options *options,
+                                    const char *typed, struct error *error)
+{
+    struct guess guess = {typed + strspn(typed, "-")};
+    ARRAY_EACH(option, options)
+        consider(&guess, (*option)->name);
+    if (guess.name)
+        return fail_usage(error, "unknown option '%s'; did you mean --%s?", typed, guess.name);
+    return fail_usage(error, "unknown option '%s'; see gcdump-cli %s%s--help", typed, command ? command->name : "",
+                      command ? " " : "");
+}
+
+static bool fail_for_unknown_command(const char *typed, struct error *error)
+{
+    struct guess guess = {typed};
+    REGISTRY_EACH(command, cli_commands)
+        consider(&guess, (*command)->name);
+    return guess.name ? fail_usage(error, "unknown command '%s'; did you mean %s?", typed, guess.name)
+                      : fail_usage(error, "unknown command '%s'; see gcdump-cli --help", typed);
+}
+
 /* Before the command is known, it stops at the first word. `optind` is left there. */
 static bool take_options(int argc, char **argv, struct invocation *invocation, struct error *error)
 {
@@ -135,9 +167,8 @@ static bool take_options(int argc, char **argv, struct invocation *invocation, s
         else if (misused)
             is_valid = fail_usage(error, "--%s %s", misused->name, code == ':' ? "needs a value" : "takes no value");
         else
-            is_valid = fail_usage(error, "unknown option '%s'; see gcdump-cli %s%s--help",
-                                  optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1],
-                                  command ? command->name : "", command ? " " : "");
+            is_valid = fail_for_unknown_option(command, &options,
+                                               optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1], error);
     }
     ARRAY_FREE(&letters);
     ARRAY_FREE(&options);
@@ -168,7 +199,7 @@ bool parse_command_line(int argc, char **argv, struct invocation *invocation, st
     argc -= optind;
     argv += optind;
     if (!(invocation->command = command_named(argv[0])))
-        return fail_usage(error, "unknown command '%s'; see gcdump-cli --help", argv[0]);
+        return fail_for_unknown_command(argv[0], error);
     if (!take_options(argc, argv, invocation, error))
         return false;
     while (optind < argc)

@@ -25,6 +25,11 @@ struct cli_option {
     const char *argument;   /* if it is not the name. "target.x" is the member x of the argument "target" */
 };
 
+#define TYPE_FILTER_OPTION                                                                                             \
+    {                                                                                                                  \
+        "type", 0, OPTION_TEXT, "PATTERN", "only types whose names contain this, or match it with *", NULL             \
+    }
+
 /* What the words after the command's name are. */
 enum cli_words {
     NO_WORDS,

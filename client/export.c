@@ -1,6 +1,8 @@
 #include "client/export.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,6 +80,9 @@ json_t *export_snapshot(struct invocation *invocation, json_t *request, const st
         open_output(invocation, format, path, &file, error) ? ask_for_export(invocation, request, format, error) : NULL;
     bool is_written = result && output_file_publish(&file, error);
     output_file_close(&file);
+    /* The daemon did the writing. End as quietly as any other command does before `head`. */
+    if (!is_written && names_standard_output(path) && text_ends_with(error->message, strerror(EPIPE)))
+        raise(SIGPIPE);
     if (!is_written) {
         if (!text_starts_with(error->message, "cannot read "))
             error_set(error, error->outcome, "cannot write %s: %s", path, error->message);

@@ -87,8 +87,14 @@ static json_t *name_snapshots(struct store *reader, void *context)
     if (request->command->snapshots == TWO_SNAPSHOTS && count < 2)
         ARRAY_PUSH(&request->snapshots, snapshot_before(reader, first));
     ARRAY_PUSH(&request->snapshots, first);
-    for (size_t position = 1; position < count; position++)
-        ARRAY_PUSH(&request->snapshots, name_snapshot(reader, request, position));
+    for (size_t position = 1; position < count; position++) {
+        int64_t id = name_snapshot(reader, request, position);
+        bool is_repeated = false;
+        ARRAY_EACH(earlier, &request->snapshots)
+            is_repeated |= *earlier == id;
+        if (!is_repeated || request->command->snapshots == TWO_SNAPSHOTS)
+            ARRAY_PUSH(&request->snapshots, id);
+    }
     return NULL;
 }
 

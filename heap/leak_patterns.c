@@ -31,19 +31,27 @@ static const struct leak_pattern
 /* Each is tried on the types around the site, in this order. */
 static const struct {
     const char *type;
+    int farthest; /* 0 where one such object that holds a growing collection is not to blame for it */
     struct leak_pattern pattern;
 } BY_TYPE[] = {
     {"System.Threading.TimerQueueTimer",
+     0,
      {"timer", "A scheduled timer keeps its callback alive. Dispose of each Timer, and cancel each Task.Delay."}},
-    {"System.Threading.CancellationTokenSource",
-     {"cancellation", "A long-lived token keeps its callbacks. Dispose of each registration and linked token source."}},
+    {"CallbackNode",
+     0,
+     {"cancellation", "A long-lived token, such as ApplicationStopping, keeps its callbacks. Dispose of each "
+                      "registration and linked token source."}},
     {"System.Threading.Channels.*",
+     FARTHEST_CAUSE,
      {"channel", "A channel is written faster than it is read. Check its reader, or use a bounded channel."}},
     {"Microsoft.Extensions.Caching.Memory.CacheEntry",
+     FARTHEST_CAUSE,
      {"memory-cache", "A MemoryCache only grows. Give its entries an expiry, or the cache a SizeLimit."}},
     {"Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope",
+     FARTHEST_CAUSE,
      {"service-scope", "A scope keeps the disposable services that it made. Resolve them from a short-lived scope."}},
     {"System.Threading.ThreadPoolWorkQueue",
+     FARTHEST_CAUSE,
      {"thread-pool", "Work is queued faster than the thread pool runs it. Look for blocked threads."}},
 };
 
@@ -60,11 +68,12 @@ static bool is_delegate(const char *type)
 }
 
 /* Looks at the site, and the framework's types just above it. */
-static bool lies_under(const struct routes *routes, const struct type_table *types, uint32_t site, const char *type)
+static bool lies_under(const struct routes *routes, const struct type_table *types, uint32_t site, const char *type,
+                       int farthest)
 {
     uint32_t at = site;
-    for (int steps = 0; at && steps <= FARTHEST_CAUSE; steps++, at = routes->items[at].parent) {
-        if (at != site && type_role(types, routes->items[at].type) == ROLE_APPLICATION)
+    for (int steps = 0; at && steps <= farthest; steps++, at = routes->items[at].parent) {
+        if (at != site && type_is_familiar(types, routes->items[at].type))
             break;
         const char *name = type_at(routes, types, at);
         if (strchr(type, '*') ? text_matches(type, name) : !strcmp(type, name))
@@ -82,7 +91,7 @@ static const struct leak_pattern *pattern_below(const struct routes *routes, con
             return &LOAD_CONTEXT_PATTERN;
         if (routes->items[at].flags & ROUTE_WEAK_VALUE)
             return &WEAK_TABLE;
-        if (text_starts_with(type, "AsyncStateMachineBox<"))
+        if (type_is_async_box(types, routes->items[at].type))
             return &TASK;
     }
     return NULL;
@@ -109,7 +118,7 @@ static const struct leak_pattern *pattern_of_holder(const struct routes *routes,
 {
     uint32_t top = site;
     for (; routes->items[top].parent; top = routes->items[top].parent)
-        if (top != site && type_role(types, routes->items[top].type) == ROLE_APPLICATION)
+        if (top != site && type_is_familiar(types, routes->items[top].type))
             return NULL;
     bool is_array = !strcmp(type_at(routes, types, top), "System.Object[]");
     switch (routes->items[top].root_kind) {
@@ -134,7 +143,7 @@ const struct leak_pattern *leak_pattern_of(const struct routes *routes, const st
     if (at->root_kind == ROOT_FINALIZER_QUEUE)
         return &FINALIZER;
     for (size_t i = 0; i < COUNT_OF(BY_TYPE); i++)
-        if (lies_under(routes, types, site, BY_TYPE[i].type))
+        if (lies_under(routes, types, site, BY_TYPE[i].type, BY_TYPE[i].farthest))
             return &BY_TYPE[i].pattern;
     const struct leak_pattern *pattern = pattern_below(routes, types, site, focus);
     if (!pattern && at->flags & ROUTE_REPEATS && is_delegate(type_at(routes, types, site)))

@@ -1,8 +1,12 @@
 #include "heap/routes.h"
 
+#include "base/text.h"
 #include "heap/type_roles.h"
 
 #define FARTHEST_ANCHOR 5
+/* Further on, the way from one of the framework's statics is a mere shortest path through its services. */
+#define FARTHEST_FRAMEWORK_STATIC 3
+#define VARIABLE_PREFIX "StateMachine."
 
 void routes_encode(const struct routes *routes, struct buffer *bytes)
 {
@@ -67,14 +71,39 @@ uint32_t route_anchor(const struct routes *routes, const struct type_table *type
     uint32_t at = route;
     for (int steps = 0; steps <= FARTHEST_ANCHOR; steps++) {
         uint32_t parent = routes->items[at].parent;
-        if (!parent && routes->items[at].root_kind != ROOT_STATIC)
+        const char *label = routes->items[at].label;
+        if (!parent && (routes->items[at].root_kind != ROOT_STATIC ||
+                        (steps > FARTHEST_FRAMEWORK_STATIC && label && is_framework_name(label))))
             break;
-        if (!parent || type_role(types, routes->items[parent].type) == ROLE_APPLICATION)
+        if (!parent || type_is_familiar(types, routes->items[parent].type))
             return at;
         at = parent;
     }
     uint32_t parent = routes->items[route].parent;
     return parent && type_role(types, routes->items[parent].type) == ROLE_COLLECTION ? parent : route;
+}
+
+/* An async method stands for its box, once the metadata has named both. */
+static char *owner_name(const struct type_table *types, uint32_t type)
+{
+    const char *name = heap_type_display_name(&types->types.items[type]), *box = strstr(name, "." ASYNC_BOX);
+    if (!box || !type_is_async_box(types, type) || !text_ends_with(name, ">"))
+        return xstrdup(name);
+    name = box + strlen("." ASYNC_BOX);
+    return xstrndup(name, strlen(name) - 1);
+}
+
+static char *name_in_owner(const struct route *at, const char *type, const char *owner, bool is_direct)
+{
+    if (at->flags & ROUTE_WEAK_VALUE)
+        return xasprintf("%s (weak-table value of %s)", type, owner);
+    /* Two fields that it may be still tell the reader where to look. */
+    if (!is_direct || !at->label || strchr(at->label, '|') != strrchr(at->label, '|'))
+        return xasprintf("%s (in %s)", type, owner);
+    if (at->flags & ROUTE_CANDIDATES)
+        return xasprintf("%s.(%s)", owner, at->label);
+    bool is_variable = text_ends_with(owner, "}") && text_starts_with(at->label, VARIABLE_PREFIX);
+    return xasprintf("%s.%s", owner, at->label + (is_variable ? strlen(VARIABLE_PREFIX) : 0));
 }
 
 char *route_name(const struct routes *routes, const struct type_table *types, uint32_t route)
@@ -91,11 +120,7 @@ char *route_name(const struct routes *routes, const struct type_table *types, ui
         return top == route ? xstrdup(at->label) : xasprintf("%s (in %s)", type, routes->items[top].label);
     if (!owner)
         return xasprintf("%s (%s)", type, route_root_name(at->root_kind));
-    const char *holder = heap_type_display_name(&types->types.items[routes->items[owner].type]);
-    if (at->flags & ROUTE_WEAK_VALUE)
-        return xasprintf("%s (weak-table value of %s)", type, holder);
-    /* Two fields that it may be still tell the reader where to look. */
-    if (top != route || !at->label || strchr(at->label, '|') != strrchr(at->label, '|'))
-        return xasprintf("%s (in %s)", type, holder);
-    return xasprintf(at->flags & ROUTE_CANDIDATES ? "%s.(%s)" : "%s.%s", holder, at->label);
+    char *holder = owner_name(types, routes->items[owner].type), *name = name_in_owner(at, type, holder, top == route);
+    free(holder);
+    return name;
 }

@@ -100,7 +100,12 @@ static char *name_sharer(const struct search *search, const struct link *link)
         /* A field that is above all the sharers does not tell them apart. */
         const struct holder *holders = search->analysis->holders.items;
         uint32_t dominator = holders[link->holder].parent;
-        if (dominator == NO_INDEX || &finder->routes.items[anchor] > holders[dominator].route)
+        bool is_below = dominator == NO_INDEX || &finder->routes.items[anchor] > holders[dominator].route;
+        /* One of the framework's services says more by its own name than by the field that another has for it. */
+        uint32_t owner = finder->routes.items[anchor].parent;
+        bool is_service = owner && !type_is_familiar(types, finder->routes.items[owner].type) &&
+                          type_role(types, finder->routes.items[anchor].type) == ROLE_FRAMEWORK;
+        if (is_below && !is_service)
             return route_name(&finder->routes, types, anchor);
     }
     /* A weak table's entry is no field, and a field is no proof that these references go through it. */

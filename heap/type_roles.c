@@ -19,7 +19,7 @@ static const struct {
     {"System.Runtime.CompilerServices.ConditionalWeakTable<", ROLE_COLLECTION},
 };
 
-static bool is_framework_name(const char *name)
+bool is_framework_name(const char *name)
 {
     return text_starts_with(name, "System.") || text_starts_with(name, "Microsoft.");
 }
@@ -38,4 +38,14 @@ enum type_role type_role(const struct type_table *types, uint32_t type)
         if (text_starts_with(name, FRAMEWORK_ROLES[i].prefix))
             return FRAMEWORK_ROLES[i].role;
     return ROLE_FRAMEWORK;
+}
+
+bool type_is_async_box(const struct type_table *types, uint32_t type)
+{
+    return text_starts_with(types->types.items[type].name, ASYNC_BOX);
+}
+
+bool type_is_familiar(const struct type_table *types, uint32_t type)
+{
+    return type_role(types, type) == ROLE_APPLICATION || type_is_async_box(types, type);
 }

@@ -3,6 +3,8 @@
 
 #include "heap/types.h"
 
+#define ASYNC_BOX "AsyncStateMachineBox<"
+
 enum type_role {
     ROLE_ARRAY,
     ROLE_COLLECTION,
@@ -13,3 +15,9 @@ enum type_role {
 };
 
 enum type_role type_role(const struct type_table *types, uint32_t type);
+/* Whether it is the runtime's box around an async method, whose fields hold that method's variables. */
+bool type_is_async_box(const struct type_table *types, uint32_t type);
+/* Whether a programmer would know the type's fields: those of the application, and an async method's variables. */
+bool type_is_familiar(const struct type_table *types, uint32_t type);
+/* Of a type, a static or a module. */
+bool is_framework_name(const char *name);

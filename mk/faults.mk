@@ -2,4 +2,4 @@
 live-test test-programs: $(BUILD)/gcdumpd-faulty
 
 $(BUILD)/gcdumpd-faulty: $(call objects,$(DAEMON_SOURCES) tests/faults/inject.c)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=getgrnam -o $@ $^ $(DAEMON_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=getgrnam,--wrap=getpwuid_r -o $@ $^ $(DAEMON_LIBS)

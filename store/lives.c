@@ -27,6 +27,22 @@ struct life_choice life_choose(struct store *store, const json_t *filter, int64_
     return choice;
 }
 
+json_t *life_replicas(struct store *store, int64_t last, const json_t *filter)
+{
+    json_t *pids = json_array();
+    for (sqlite3_stmt *row = store_query(
+             store,
+             "WITH own AS (SELECT process, min(time_ms) AS from_ms, max(time_ms) AS to_ms FROM snapshot"
+             " WHERE process = (SELECT process FROM snapshot WHERE id = ?1))"
+             " SELECT p.pid" FROM_SNAPSHOTS ", own WHERE s.process != own.process AND p.started_ms <= own.to_ms"
+             " AND s.time_ms >= max(own.from_ms, coalesce(:since_ms, 0)) AND" SQL_PROCESS_FILTER
+             "GROUP BY s.process ORDER BY p.pid",
+             SQL_INT(last), SQL_NAMED(filter));
+         store_step(store, row);)
+        json_array_append_new(pids, json_integer(sqlite3_column_int64(row, 0)));
+    return pids;
+}
+
 void life_load(struct store *store, int64_t last, int64_t since_ms, struct life *life)
 {
     *life = (struct life){0};

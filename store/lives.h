@@ -12,6 +12,8 @@ struct life_choice {
 
 /* Prefers the newest life with `enough` usable snapshots. `filter` is as in store/snapshots.h, and must fit one app. */
 struct life_choice life_choose(struct store *store, const json_t *filter, int64_t enough);
+/* The pids of the app's other processes that ran while the life of snapshot `last` was being watched. */
+json_t *life_replicas(struct store *store, int64_t last, const json_t *filter);
 
 struct moment {
     int64_t snapshot, time_ms, bytes;

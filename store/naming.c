@@ -31,24 +31,39 @@ static int64_t latest_of(struct store *store, const char *member, json_t *value,
     return id;
 }
 
+/* {count, names} of the last few that fit. */
+static json_t *recent_apps(struct store *store, const json_t *filter)
+{
+    return store_row(store,
+                     "SELECT count(*) AS count, group_concat(name, ', ') AS names FROM (SELECT p.name" FROM_HISTORY
+                         SQL_PROCESS_FILTER "GROUP BY p.name COLLATE NOCASE ORDER BY max(s.id) DESC LIMIT 20)",
+                     SQL_NAMED(filter));
+}
+
+static void fail_for_no_snapshots(struct store *store, const json_t *filter)
+{
+    json_t *apps = recent_apps(store, NULL);
+    char *wanted = json_has(filter, "name")  ? xasprintf("'%s'", json_string_at(filter, "name"))
+                   : json_has(filter, "pid") ? xasprintf("pid %" PRId64, json_int_at(filter, "pid"))
+                                             : xstrdup("that process");
+    if (json_int_at(apps, "count"))
+        store_fail(store, "there are no snapshots of %s in %s; name one of its apps: %s", wanted, store_path(store),
+                   json_string_at(apps, "names"));
+    store_fail(store, "there are no snapshots in %s; take one with gcdump-cli collect", store_path(store));
+    free(wanted);
+    json_decref(apps);
+}
+
 static int64_t latest_of_only_app(struct store *store, const json_t *filter)
 {
-    json_t *apps =
-        store_row(store,
-                  "SELECT count(*) AS count, group_concat(name, ', ') AS names FROM (SELECT p.name" FROM_HISTORY
-                      SQL_PROCESS_FILTER "GROUP BY p.name COLLATE NOCASE ORDER BY max(s.id) DESC LIMIT 20)",
-                  SQL_NAMED(filter));
+    json_t *apps = recent_apps(store, filter);
     if (json_int_at(apps, "count") > 1)
-        store_fail_with(store, OUTCOME_USAGE, "the store holds several apps; name one of them: %s",
+        store_fail_with(store, OUTCOME_USAGE, "the store holds several apps; add the name of one of them: %s",
                         json_string_at(apps, "names"));
     json_decref(apps);
     int64_t id = latest(store, filter, 0);
-    if (id)
-        return id;
-    if (latest(store, NULL, 0))
-        store_fail(store, "there are no snapshots of that process in %s; gcdump-cli list shows those that there are",
-                   store_path(store));
-    store_fail(store, "there are no snapshots in %s; take one with gcdump-cli collect", store_path(store));
+    if (!id)
+        fail_for_no_snapshots(store, filter);
     return id;
 }
 
@@ -116,8 +131,17 @@ int64_t snapshot_before(struct store *store, int64_t id)
                                          "SELECT max(s.id)" FROM_HISTORY " s.id < ?1 AND p.name = (SELECT name"
                                          " FROM process WHERE id = (SELECT process FROM snapshot WHERE id = ?1))",
                                          SQL_INT(id));
+    int64_t later = store_integer(store,
+                                  "SELECT id FROM snapshot WHERE process = (SELECT process FROM snapshot WHERE id = ?1)"
+                                  " AND id != ?1 ORDER BY time_ms DESC, id DESC LIMIT 1",
+                                  SQL_INT(id));
     if (id < 0)
         store_fail_with(store, OUTCOME_USAGE, "a file has no earlier snapshot; name two things to compare");
+    else if (later)
+        store_fail(store,
+                   "snapshot %" PRId64 " is the first of its process; compare it with a later one: gcdump-cli diff "
+                   "%" PRId64 " %" PRId64,
+                   id, id, later);
     else if (earlier_life)
         store_fail(store,
                    "snapshot %" PRId64 " is the first of its process; collect again, or compare with another process "

@@ -81,7 +81,7 @@ int64_t recording_named(struct store *store, const char *word, const json_t *fil
     int64_t id = word && strcasecmp(word, "latest") != 0 ? find(store, word) : latest(store, filter);
     if (!id)
         store_fail(store, "there is no %s%s%s in %s; to record a process, name it and add --duration D",
-                   word     ? "recording of or numbered '"
+                   word     ? "recording of '"
                    : filter ? "such recording"
                             : "recording",
                    word ? word : "", word ? "'" : "", sqlite3_db_filename(store->db, "main"));

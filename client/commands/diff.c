@@ -4,7 +4,7 @@
 #include "client/output.h"
 
 static const struct cli_option diff_options[] = {
-    {"type", 0, OPTION_TEXT, "PATTERN", "only types whose names contain this, or match it with *", NULL},
+    TYPE_FILTER_OPTION,
     {"fail-above", 0, OPTION_SIZE, "SIZE", "exit with code 4 if the heap (or those types) grew by more", NULL},
     {0},
 };

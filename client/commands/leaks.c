@@ -1,7 +1,8 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "client/command.h"
+#include "client/arguments.h"
+#include "client/ask.h"
 #include "client/output.h"
 
 #define LONGEST_SPARKLINE 24
@@ -49,6 +50,20 @@ static void print_heading(const json_t *result)
     if (json_has(result, "no_analysis"))
         printf("Snapshots left out: %s (%s)\n", count_at(result, "unanalysed").text,
                json_string_at(result, "no_analysis"));
+}
+
+static void print_unjudged(const json_t *result)
+{
+    const json_t *newer = json_object_get(result, "newer_snapshot"), *pid;
+    if (json_is_object(newer))
+        printf("Snapshot %s (%s) is newer, but cannot be judged: that takes a whole graph.\n",
+               number_at(newer, "id").text, size_at(newer, "bytes").text);
+    size_t index;
+    json_array_foreach(json_object_get(result, "other_pids"), index, pid)
+        printf("%s%lld", index ? ", " : "Other processes of that name ran beside it. To judge one, give its pid: ",
+               json_integer_value(pid));
+    if (index)
+        putchar('\n');
 }
 
 static void print_rate(const json_t *finding)
@@ -100,7 +115,10 @@ static void print_holder(size_t rank, const json_t *holder, int64_t heap_bytes)
     } else {
         print_names("   More of: ", json_object_get(holder, "types"), "count_delta");
     }
-    print_names("   Referred to by: ", json_object_get(holder, "shared_by"), NULL);
+    const json_t *sharers = json_object_get(holder, "shared_by");
+    if (json_array_size(sharers) > 1 ||
+        !json_equal(json_object_get(json_array_get(sharers, 0), "name"), json_object_get(holder, "holder")))
+        print_names("   Referred to by: ", sharers, NULL);
     if (is_suspect && json_has(holder, "hint"))
         printf("   %s\n", json_string_at(holder, "hint"));
     if (is_suspect && json_has(holder, "load_context_path")) {
@@ -141,13 +159,24 @@ static void print_set_apart(const json_t *holders)
     }
 }
 
+/* One quiet interval may be a lull in the traffic. */
+static bool has_only_just_stopped(const json_t *series)
+{
+    size_t count = json_array_size(series);
+    double first = json_number_value(json_array_get(series, 0));
+    double before = json_number_value(json_array_get(series, count - 3));
+    double last_but_one = json_number_value(json_array_get(series, count - 2));
+    return last_but_one - before > (last_but_one - first) / (double)count / 8;
+}
+
 static bool may_yet_leak(const json_t *set_apart)
 {
     size_t index;
     const json_t *holder;
     json_array_foreach(set_apart, index, holder) {
         const char *shape = json_string_or(holder, "shape", "");
-        if (!strcmp(shape, "step") || !strcmp(shape, "slowing"))
+        if (!strcmp(shape, "step") || !strcmp(shape, "slowing") ||
+            (!strcmp(shape, "levelled") && has_only_just_stopped(json_object_get(holder, "series"))))
             return true;
     }
     return false;
@@ -175,6 +204,7 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
     const char *verdict = json_string_or(result, "verdict", "");
     bool is_too_few = !strcmp(verdict, "too-few-snapshots");
     print_heading(result);
+    print_unjudged(result);
     if (is_too_few)
         printf("Growth cannot be judged from fewer than 3 snapshots. Take them with\n"
                "  gcdump-cli collect %s --every 10m --count 6\n%s",
@@ -206,6 +236,19 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
         print_next_command(to, json_array_get(holders, 0));
 }
 
+static json_t *run_leaks(struct invocation *invocation, struct error *error)
+{
+    const char *word = invocation->words.count ? invocation->words.items[0] : NULL;
+    if (word && names_a_file(word))
+        error_set(error, OUTCOME_FAILED,
+                  "leaks judges stored snapshots; import each file first, or give one to holders");
+    else if (invocation->words.count > 1)
+        error_set(error, OUTCOME_USAGE, "leaks takes one process, and judges all of its snapshots");
+    else if (!word || take_target_word(invocation, word, error))
+        return ask_daemon(invocation, "leaks", invocation->arguments, error);
+    return NULL;
+}
+
 static bool judge_leaks(const struct invocation *invocation, const json_t *result, struct error *error)
 {
     const char *verdict = json_string_or(result, "verdict", "");
@@ -222,10 +265,11 @@ static const struct cli_command leaks_command = {
     .summary = "Name the holders that keep growing",
     .details = "It judges the snapshots of one life of the process, and needs three; six or more are better. A cache\n"
                "that levels off, a sawtooth and start-up are set apart.\n",
-    .words = TARGET_WORD,
+    .words = OWN_WORDS,
     .takes_target_options = true,
     .options = leaks_options,
     .table_rows = 5,
+    .run = run_leaks,
     .print = print_leaks,
     .judge = judge_leaks,
 };

@@ -46,12 +46,14 @@ static void print_paths(const struct invocation *invocation, const json_t *resul
         printf("No type matches '%s'; gcdump-cli report lists the types.\n", pattern);
         return;
     }
-    printf("Types that match '%s': %s, with %s in %s objects\n", pattern, count_at(result, "matching_types").text,
-           size_at(result, "bytes").text, count_at(result, "count").text);
+    printf("Types that match '%s': %s, with %s of their own in %s objects\n", pattern,
+           count_at(result, "matching_types").text, size_at(result, "bytes").text, count_at(result, "count").text);
     size_t index;
     const json_t *path;
     json_array_foreach(json_object_get(result, "paths"), index, path)
         print_path(path, json_int_at(result, "bytes"));
+    if (!strcmp(json_string_or(json_array_get(json_object_get(result, "paths"), 0), "root", ""), "thread stack"))
+        puts("\nA stack may only be the nearest of several roots. holders and leaks look at the lasting ones first.");
     if (json_has(result, "omitted") || json_int_at(result, "unfollowed"))
         putchar('\n');
     print_omitted(result, "paths");

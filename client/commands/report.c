@@ -6,7 +6,7 @@
 
 static const struct cli_option report_options[] = {
     DIAGNOSTIC_PORT_OPTIONS,
-    {"type", 0, OPTION_TEXT, "PATTERN", "only types whose names contain this, or match it with *", NULL},
+    TYPE_FILTER_OPTION,
     {"sort", 0, OPTION_TEXT, "KEY", "bytes (the default), count, retained or name", NULL},
     {0},
 };

@@ -55,7 +55,7 @@ static void print_cancelled(const struct invocation *invocation, const json_t *r
         printf("Ended the series of %s (pid %s) after %s of %s snapshots.\n", json_string_or(series, "process", ""),
                number_at(series, "pid").text, count_at(series, "taken").text, count_at(series, "count").text);
     if (!index)
-        puts("It has no series under way.");
+        puts("There is no such series under way.");
 }
 
 static const struct cli_option cancel_options[] = {

@@ -11,7 +11,7 @@ static const struct line {
     const char *key, *title, *note;
     bool is_count;
 } lines[] = {
-    {"live_bytes", "Live objects", NULL, false},
+    {"live_bytes", "Live objects", "from .NET 8, with literals that lie outside the heap", false},
     {"free_bytes", "Free inside the heap", "gaps between objects", false},
     {"heap_bytes", "GC heap", "after the snapshot's collection", false},
     {"heap_bytes_before", "GC heap before", "with the garbage that it then held", false},

@@ -1,5 +1,4 @@
 /* Chooses the life to judge, waits for the analyses that it lacks, and then asks for the verdict. */
-#include "base/text.h"
 #include "daemon/command.h"
 #include "daemon/leaks/analyser.h"
 #include "daemon/leaks/verdict.h"
@@ -15,9 +14,12 @@ static json_t *give_verdict(struct store *reader, void *context)
     json_t *filter = request_filter(request);
     struct life_choice choice = life_choose(reader, filter, FEWEST_SNAPSHOTS);
     json_t *result = verdict_of_life(reader, choice.chosen, json_int_at(filter, "since_ms"));
+    json_object_set_new(result, "other_pids", life_replicas(reader, choice.chosen, filter));
     json_decref(filter);
     if (!result)
         return NULL;
+    bool has_unjudged = !choice.is_other_life && choice.newest != json_int_at(json_object_get(result, "to"), "id");
+    json_object_set_new(result, "newer_snapshot", has_unjudged ? snapshot_json(reader, choice.newest) : json_null());
     json_object_set_new(result, "newer_process",
                         choice.is_other_life ? snapshot_json(reader, choice.newest) : json_null());
     struct error why;
@@ -58,11 +60,7 @@ static void on_unanalysed_found(void *request, json_t *result, const struct erro
 
 static void run_leaks(struct request *request)
 {
-    const char *name = json_string_or(json_object_get(request->arguments, "target"), "name", "");
-    if (text_matches("*.gcdump", name) || text_matches("*.nettrace", name))
-        request_fail(request, "leaks judges stored snapshots; import each file first, or give this one to holders");
-    else
-        store_read(request->caller, find_unanalysed, on_unanalysed_found, request);
+    store_read(request->caller, find_unanalysed, on_unanalysed_found, request);
 }
 
 static const struct command leaks_command = {.name = "leaks", .access = EVERYONE_THEIR_OWN, .run = run_leaks};

@@ -89,7 +89,7 @@ static const struct key *nearest_key(const char *word, bool by_section, const ch
     const struct key *nearest = keys;
     size_t least = SIZE_MAX;
     for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
-        size_t cost = 2 * spelling_distance(word, by_section ? key->section : key->name) + (key->section != section);
+        size_t cost = 2 * text_distance(word, by_section ? key->section : key->name) + (key->section != section);
         if (cost < least) {
             least = cost;
             nearest = key;

@@ -103,21 +103,3 @@ bool read_switch_value(const char *text, void *field, struct error *error)
         }
     return fail(error, "'%s' is neither yes nor no", text);
 }
-
-size_t spelling_distance(const char *a, const char *b)
-{
-    size_t length = strlen(b), *row = xcalloc(length + 1, sizeof *row);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replaced = diagonal + (*a != b[j - 1]);
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    size_t distance = row[length];
-    free(row);
-    return distance;
-}

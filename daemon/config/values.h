@@ -1,8 +1,6 @@
 /* The kinds of value in the configuration file. */
 #pragma once
 
-#include <stddef.h>
-
 #include "base/error.h"
 
 /* Reads `text`, which is not empty, into `field`. */
@@ -12,6 +10,3 @@ value_reader read_text_value, read_address_value; /* into a char *, which the ca
 value_reader read_size_value, read_duration_value, read_period_value, read_count_value; /* into an int64_t */
 value_reader read_share_value, read_growth_value;                                       /* into a double */
 value_reader read_switch_value;                                                         /* into a bool */
-
-/* How many letters must be added, dropped or replaced to turn one word into the other. */
-size_t spelling_distance(const char *a, const char *b);

@@ -1,6 +1,8 @@
 #include "heap/names/references.h"
 
+#include "base/text.h"
 #include "heap/names/spelling.h"
+#include "heap/type_roles.h"
 
 #define MOST_FIELDS_A_TYPE 16384
 #define MOST_BASES 256
@@ -10,7 +12,7 @@
 struct slot {
     char *path;
     uint32_t term;
-    bool is_delegate_bookkeeping;
+    bool is_bookkeeping;
 };
 
 /* All of a type's slots, or none if some are not known. */
@@ -22,11 +24,14 @@ struct lister {
     struct references *references;
     struct buffer path;
     unsigned fields_left;
+    bool is_async_box;
 };
 
-/* A delegate has three fields of type object. These two hold only delegates and the core library's own types. */
-static bool is_delegate_bookkeeping(uint64_t owner, const char *name)
+/* Fields of type object that only the core library fills. A task's state is the caller's, but in an async method. */
+static bool is_bookkeeping(const struct lister *lister, uint64_t owner, const char *name)
 {
+    if (!strcmp(name, "m_continuationObject") || (lister->is_async_box && !strcmp(name, "m_stateObject")))
+        return owner == type_name_id(0, "System.Threading.Tasks", "Task");
     return (!strcmp(name, "_methodBase") && owner == SYSTEM_TYPE_ID("Delegate")) ||
            (!strcmp(name, "_invocationList") && owner == SYSTEM_TYPE_ID("MulticastDelegate"));
 }
@@ -38,8 +43,13 @@ static bool is_of_core_library(struct terms *terms, uint32_t term)
     return entry_digest(terms->catalog, entry)->header.assembly == assembly_name_id(core, strlen(core));
 }
 
-static bool may_be_delegate_bookkeeping(struct terms *terms, uint32_t term)
+/* Those fields hold delegates and the core library's own types, of which List<object> is the only collection. */
+static bool may_be_bookkeeping(struct terms *terms, uint32_t type)
 {
+    uint32_t term = term_of_type(terms, type);
+    const char *name = terms->catalog->table->types.items[type].name;
+    if (text_starts_with(name, "System.Collections."))
+        return !strcmp(name, "System.Collections.Generic.List<System.Object>");
     return term_at(terms, term).entry == NO_INDEX || is_of_core_library(terms, term) ||
            term_descends_from(terms, term, SYSTEM_TYPE_ID("Delegate"));
 }
@@ -70,7 +80,7 @@ static bool list_fields(struct lister *lister, uint32_t owner, unsigned depth)
         } else {
             ARRAY_PUSH(&lister->references->slots,
                        (struct slot){xstrndup((const char *)lister->path.items, lister->path.count),
-                                     is_value ? UNKNOWN_TERM : term, is_delegate_bookkeeping(whole.id, name)});
+                                     is_value ? UNKNOWN_TERM : term, is_bookkeeping(lister, whole.id, name)});
         }
     }
     return true;
@@ -97,7 +107,8 @@ static struct layout layout_of(struct references *references, uint32_t type)
     uint32_t index = index_map_get(&references->layouts_by_type, type);
     if (index != NO_INDEX)
         return references->layouts.items[index];
-    struct lister lister = {references, .fields_left = MOST_FIELDS_A_TYPE};
+    struct lister lister = {references, .fields_left = MOST_FIELDS_A_TYPE,
+                            .is_async_box = type_is_async_box(references->terms->catalog->table, type)};
     size_t first = references->slots.count;
     if (!list_object(&lister, term_of_type(references->terms, type)))
         while (references->slots.count > first)
@@ -121,8 +132,7 @@ static struct field_names find_fields(struct references *references, uint32_t ho
     struct buffer text = {0};
     for (size_t i = layout.first; i < layout.end; i++) {
         const struct slot *slot = &references->slots.items[i];
-        if (!term_may_hold(terms, slot->term, actual) ||
-            (slot->is_delegate_bookkeeping && !may_be_delegate_bookkeeping(terms, actual)))
+        if (!term_may_hold(terms, slot->term, actual) || (slot->is_bookkeeping && !may_be_bookkeeping(terms, target)))
             continue;
         buffer_printf(&text, "%s%s", paths.count ? " | " : "", slot->path);
         ARRAY_PUSH(&paths, slot->path);

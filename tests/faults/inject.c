@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,7 +24,7 @@ enum call_kind {
 /* One for each kind. Calls are numbered from 1. */
 static struct counter {
     _Atomic uint64_t calls;
-    uint64_t failing_call, failed_in_library; /* libseccomp, or glibc's look-up of a group */
+    uint64_t failing_call, failed_in_library; /* libseccomp, or glibc's look-up of a user or group */
 } * counters;
 
 static _Thread_local bool is_looking_up;
@@ -83,6 +84,16 @@ struct group *__wrap_getgrnam(const char *name)
     struct group *group = __real_getgrnam(name);
     is_looking_up = false;
     return group;
+}
+
+__typeof__(getpwuid_r) __real_getpwuid_r, __wrap_getpwuid_r;
+
+int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *space, size_t size, struct passwd **found)
+{
+    is_looking_up = true;
+    int status = __real_getpwuid_r(uid, entry, space, size, found);
+    is_looking_up = false;
+    return status;
 }
 
 ssize_t pread64(int fd, void *bytes, size_t size, off64_t offset)

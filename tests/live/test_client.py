@@ -16,7 +16,9 @@ def test_every_command_has_help_and_takes_json(cli):
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["colect"], "unknown command 'colect'"),
+    (["colect"], "unknown command 'colect'; did you mean collect?"),
+    (["frob"], "unknown command 'frob'; see gcdump-cli --help"),
+    (["collect", "--evry", "1m"], "did you mean --every?"),
     (["list", "--frob"], "unknown option '--frob'"),
     (["list", "-x"], "unknown option '-x'"),
     (["list", "--top"], "--top needs a value"),

@@ -79,7 +79,7 @@ def test_diff_gives_exact_changes_and_fails_above_a_size(cli, grown):
     assert "grew by" in cli.error("diff", "--fail-above", "100 kb", code=4)
     cli.run("diff", "--fail-above", "1G")
     cli.run("diff", 2, 1, "--fail-above", "0")
-    assert "first of its process" in cli.error("diff", 1)
+    assert "first of its process; compare it with a later one: gcdump-cli diff 1 " in cli.error("diff", 1)
 
 
 def test_diff_matches_types_across_restarts_and_runtimes(cli, grown, start_app):

@@ -1,5 +1,6 @@
 """Verdicts on planted leaks and healthy workloads."""
 import contextlib
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
@@ -129,6 +130,31 @@ def test_a_web_service_is_healthy_until_it_leaks(cli, start_app):
     assert "grew in 4 of the last 4 intervals" in suspect["evidence"]
 
 
+def test_a_leak_on_the_hosts_token_is_not_blamed_on_a_static_far_above_it(cli, start_app):
+    [suspect] = watch(cli, start_app(name="WebApp"), "stop 400", snapshots=4)["suspects"]
+    assert suspect["pattern"] == "cancellation" and "Lifetime" in suspect["holder"]
+
+
+@pytest.mark.parametrize("runtime", [3, 8, 10])
+def test_a_variable_of_an_async_loop_is_named(cli, start_app, runtime):
+    [suspect] = watch(cli, start_app(runtime, "LeakApp"), "loop 1000", snapshots=4)["suspects"]
+    assert (suspect["holder"], suspect["pattern"]) == ("Planted.Leaks.{async KeepReadings}.readings", "collection")
+
+
+def test_one_quiet_interval_is_no_all_clear_and_what_was_not_judged_is_named(cli, start_app):
+    replica, app = start_app(name="LeakApp"), start_app(name="LeakApp")
+    watch(cli, app, "event 1000", snapshots=2)
+    cli.run("collect", replica.pid)
+    watch(cli, app, "event 1000", snapshots=2)
+    assert watch(cli, app, snapshots=1)["other_pids"] == [replica.pid]
+    newer = cli.json("collect", app.pid, "--types-only")
+    edit_store(cli, "UPDATE snapshot SET time_ms = time_ms + 3600000 * id")
+    text = cli.run("leaks").stdout
+    assert "Grew, then levelled off" in text and "Take more snapshots" in text
+    assert f"Snapshot {newer['id']} (" in text and f"give its pid: {replica.pid}" in text
+    assert cli.json("leaks", app.pid)["other_pids"] == []
+
+
 def test_one_snapshot_gives_the_largest_holders_and_no_judgement(cli, leaky):
     assert "no snapshots in" in cli.error("leaks")
     verdict = watch(cli, leaky, "churn 10", "event 3000", snapshots=1)
@@ -137,8 +163,8 @@ def test_one_snapshot_gives_the_largest_holders_and_no_judgement(cli, leaky):
     assert largest[:2] == ["Planted.Workloads.pages", "Planted.Leaks.PriceChanged"]
     text = cli.run("leaks", "leakapp", "--fail").stdout
     assert "cannot be judged" in text and f"gcdump-cli collect {leaky.pid} --every" in text
-    assert "no snapshots of that process" in cli.error("leaks", "OtherApp")
-    assert "import each file" in cli.error("leaks", "heap.gcdump")
+    assert re.search("no snapshots of 'OtherApp' .* its apps: LeakApp$", cli.error("leaks", "OtherApp"))
+    assert "import each file" in cli.error("leaks", "1.gcdump", "2.gcdump")
 
 
 def test_the_verdict_outlives_the_graphs_and_the_process(cli, start_app):
@@ -147,6 +173,7 @@ def test_the_verdict_outlives_the_graphs_and_the_process(cli, start_app):
     edit_store(cli, """DELETE FROM chunk; UPDATE snapshot SET graph_bytes = NULL, rss_bytes = 100 << 20,
         limit_bytes = 200 << 20, time_ms = (SELECT min(time_ms) FROM snapshot) - 3600000 * (4 - id)""")
     verdict = watch(cli, start_app(name="LeakApp"), "event 1000", snapshots=2)
+    assert verdict["other_pids"] == []
     assert verdict["to"]["pid"] == first.pid != verdict["newer_process"]["pid"]
     [suspect] = verdict["suspects"]
     # An item is an object of 24 bytes, an array of 1,024, and 8 in the list, whose array doubles.

@@ -29,6 +29,7 @@ namespace Planted
     class Scratch : Payload { }
     class Session : Payload { }
     class Visit : Payload { }
+    class Reading : Payload { }
 
     class Subscriber : Payload
     {
@@ -78,6 +79,8 @@ namespace Planted
         static readonly List<long> samples = new();
         static readonly StringBuilder transcript = new();
         static readonly Tenant[] tenants = { new(), new(), new(), new(), new() };
+        static bool isLooping;
+        static int readingsDue;
 
         static void Repeat(int count, Action action)
         {
@@ -141,6 +144,24 @@ namespace Planted
 
         public static void Field(int count) => Repeat(count / tenants.Length, () =>
             Array.ForEach(tenants, tenant => tenant.Visits.Enqueue(new Visit())));
+
+        // The loop is reached only through the timer of its delay, which is not to blame.
+        public static void Loop(int count)
+        {
+            if (!isLooping)
+                _ = KeepReadings();
+            isLooping = true;
+            Volatile.Write(ref readingsDue, count);
+            while (Volatile.Read(ref readingsDue) > 0)
+                Thread.Sleep(1);
+        }
+
+        static async Task KeepReadings()
+        {
+            for (var readings = new List<Reading>();; await Task.Delay(200))
+                for (; Volatile.Read(ref readingsDue) > 0; Interlocked.Decrement(ref readingsDue))
+                    readings.Add(new Reading());
+        }
 
         public static void Native(int count)
         {

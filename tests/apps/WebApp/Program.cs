@@ -1,6 +1,7 @@
 // An ASP.NET Core service on a free loopback port. It prints its address, and then answers each line with one line:
 //   load N   makes N ordinary requests of itself
 //   leak N   makes N requests that each leave a subscriber on a singleton's event
+//   stop N   makes N requests that each leave a callback on the application's stopping token
 using Microsoft.Extensions.Caching.Memory;
 using Web;
 
@@ -17,6 +18,11 @@ app.MapPost("/watched-baskets", (Product product, Basket basket, PriceFeed feed)
     feed.Changed += basket.Reprice;
     return basket.Add(product);
 });
+app.MapPost("/saved-baskets", (Product product, Basket basket, IHostApplicationLifetime lifetime) =>
+{
+    lifetime.ApplicationStopping.Register(() => basket.Reprice(null, null));
+    return basket.Add(product);
+});
 await app.StartAsync();
 
 using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = new(app.Urls.Single()) };
@@ -24,11 +30,12 @@ Console.WriteLine(client.BaseAddress);
 for (string line; (line = Console.ReadLine()) != null;)
 {
     string[] words = line.Split(' ');
+    string path = words[0] switch { "leak" => "watched-baskets", "stop" => "saved-baskets", _ => "baskets" };
     var requests = Enumerable.Range(0, int.Parse(words[1]));
     await Parallel.ForEachAsync(requests, new ParallelOptions { MaxDegreeOfParallelism = 8 }, async (i, token) =>
     {
         var product = await client.GetFromJsonAsync<Product>("products/" + i % 200, token);
-        using var answer = await client.PostAsJsonAsync(words[0] == "leak" ? "watched-baskets" : "baskets", product, token);
+        using var answer = await client.PostAsJsonAsync(path, product, token);
         answer.EnsureSuccessStatusCode();
     });
     Console.WriteLine("done");
