@@ -49,6 +49,7 @@ static void free_ingest(struct ingest *ingest)
 static json_t *write_batch(struct store *store, void *context)
 {
     struct ingest *ingest = context;
+    store_defer_checkpoints(store); /* they too would compete with the target, and hold up the answer */
     int64_t id = ingest->written_id =
         ingest->id ? ingest->id : snapshot_begin(store, ingest->process, ingest->transient);
     if (ingest->writing.discards_earlier)

@@ -145,6 +145,7 @@ static void prepare_process(void)
     getrlimit(RLIMIT_NOFILE, &descriptors);
     descriptors.rlim_cur = descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &descriptors);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* it takes a lock at each allocation */
     event_set_mem_functions(xmalloc, xrealloc, free);
     struct event_config *config = must(event_config_new());
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);

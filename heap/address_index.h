@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/bits.h"
 #include "base/index_map.h"
 
 #define ADDRESS_PAGE_BITS 11
@@ -30,14 +31,6 @@ struct address_index {
 /* Objects are added in the order of their indexes. */
 void address_index_add(struct address_index *index, uint64_t word, uint32_t object);
 void address_index_free(struct address_index *index);
-
-/* The compiler's own is a library call where the baseline processor lacks the instruction. */
-static inline uint32_t count_bits(uint64_t bits)
-{
-    bits -= (bits >> 1) & 0x5555555555555555U;
-    bits = (bits & 0x3333333333333333U) + ((bits >> 2) & 0x3333333333333333U);
-    return (uint32_t)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U) >> 56);
-}
 
 /* Returns NO_INDEX if no object starts there. */
 static inline uint32_t address_index_find(const struct address_index *index, uint64_t word)

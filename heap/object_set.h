@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/bits.h"
 #include "base/memory.h"
 
 struct object_set {
@@ -35,7 +36,7 @@ static inline uint32_t object_set_number(struct object_set *set)
     set->members_before = xcalloc(set->word_count, sizeof *set->members_before);
     for (size_t word = 0; word < set->word_count; word++) {
         set->members_before[word] = members;
-        members += (uint32_t)__builtin_popcountll(set->words[word]);
+        members += count_bits(set->words[word]);
     }
     return members;
 }
@@ -43,7 +44,7 @@ static inline uint32_t object_set_number(struct object_set *set)
 static inline uint32_t object_set_rank(const struct object_set *set, uint32_t object)
 {
     uint64_t lower = set->words[object / 64] & (((uint64_t)1 << object % 64) - 1);
-    return set->members_before[object / 64] + (uint32_t)__builtin_popcountll(lower);
+    return set->members_before[object / 64] + count_bits(lower);
 }
 
 static inline void object_set_free(struct object_set *set)

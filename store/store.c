@@ -6,6 +6,8 @@
 #include "store/schema.h"
 
 #define BUSY_TIMEOUT_MS 30000
+#define USUAL_LOG_PAGES 1000
+#define MOST_LOG_PAGES 16000
 
 /* matches(pattern, name): a NULL pattern matches everything. */
 static void sql_matches(sqlite3_context *context, int count, sqlite3_value **values)
@@ -109,8 +111,14 @@ bool store_end(struct store *store, struct error *error)
     return false;
 }
 
+void store_defer_checkpoints(struct store *store)
+{
+    sqlite3_wal_autocheckpoint(store->db, MOST_LOG_PAGES);
+}
+
 void store_tidy(struct store *store)
 {
+    sqlite3_wal_autocheckpoint(store->db, USUAL_LOG_PAGES);
     sqlite3_exec(store->db, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
     sqlite3_busy_timeout(store->db, 0);
     sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);

@@ -50,6 +50,8 @@ void store_shrink(struct store *store);
 /* Ending a transaction commits it, durably, or rolls it back and hands over the error if anything in it failed. */
 void store_begin(struct store *store);
 bool store_end(struct store *store, struct error *error);
+/* Until the next store_tidy, lets the log grow well past its usual size before it is copied into the file. */
+void store_defer_checkpoints(struct store *store);
 /* Returns free pages to the file system, and empties the log unless it is being read. Outside a transaction only. */
 void store_tidy(struct store *store);
 

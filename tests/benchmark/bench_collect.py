@@ -14,9 +14,9 @@ from measure import Peak, family_peak_bytes, orders_app, powershell_heap, run_qu
 RUNS = 5
 
 
-def drain_seconds(app: App) -> float:
+def drain_seconds(app: App, runtime: int = 10) -> float:
     socket = max(Path("/tmp").glob(f"dotnet-diagnostic-{app.pid}-*"), key=lambda path: path.stat().st_mtime)
-    return float(subprocess.check_output([BUILD / "drain", socket]).split()[1]) / 1000
+    return float(subprocess.check_output([BUILD / "drain", socket, str(runtime)]).split()[1]) / 1000
 
 
 def peer_collect(app: App, scratch: Path) -> None:

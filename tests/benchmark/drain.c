@@ -1,5 +1,5 @@
-/* The floor of any collector: asks a runtime (.NET 10 or later) for a heap walk, and reads it without looking.
- * Usage: drain SOCKET. Prints the bytes that came and the milliseconds until the last of them. */
+/* The floor of any collector: asks a runtime (.NET 5 or later) for a heap walk, and reads it without looking.
+ * Usage: drain SOCKET MAJOR_VERSION. Prints the bytes that came, and the milliseconds until the last. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,7 +9,6 @@
 #include "base/io.h"
 #include "proto/ipc.h"
 
-#define RUNTIME_MAJOR 10
 #define TRACE_HEADER_SIZE 102
 
 struct session {
@@ -20,6 +19,7 @@ struct session {
 };
 
 static const char *socket_path;
+static int runtime_major;
 
 static int send_command(struct buffer command, uint64_t *session_id)
 {
@@ -46,7 +46,7 @@ static void *discard(void *context)
 static void start(struct session *session, uint64_t keywords, uint32_t buffer_mib)
 {
     struct buffer command = {0};
-    ipc_put_start(&command, &(struct session_request){.keywords = keywords, .buffer_mib = buffer_mib}, RUNTIME_MAJOR);
+    ipc_put_start(&command, &(struct session_request){.keywords = keywords, .buffer_mib = buffer_mib}, runtime_major);
     session->stream = send_command(command, &session->id);
     pthread_create(&session->reader, NULL, discard, session);
 }
@@ -61,9 +61,10 @@ static void stop(struct session *session)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2)
+    if (argc != 3)
         return 2;
     socket_path = argv[1];
+    runtime_major = (int)strtol(argv[2], NULL, 10);
     static struct session flush, listener, trigger;
     double started_ms = monotonic_ms();
     start(&flush, KEYWORD_GC, 1);
