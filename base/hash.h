@@ -1,8 +1,7 @@
-/* Results of each of these are stored, so none may change. */
+/* Results of all but the last of these are stored, so they may not change. */
 #pragma once
 
-#include <stdint.h>
-#include <string.h>
+#include "base/cursor.h"
 
 /* FNV-1a. */
 #define HASH_START 0xcbf29ce484222325U
@@ -30,4 +29,13 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
     return hash ^ hash >> 29;
+}
+
+/* Eight bytes a step, for when there are very many. */
+static inline uint64_t hash_quickly(struct cursor bytes)
+{
+    uint64_t hash = bytes.left;
+    while (bytes.left)
+        hash = hash_word(hash, bytes.left >= 8 ? cursor_u64(&bytes) : cursor_u8(&bytes));
+    return hash;
 }

@@ -9,13 +9,7 @@ uint32_t type_table_intern(struct type_table *table, uint64_t runtime_id)
     uint32_t index = index_map_get(&table->types_by_id, runtime_id);
     if (index != NO_INDEX)
         return index;
-    index = (uint32_t)table->types.count;
-    ARRAY_PUSH(&table->types, (struct heap_type){.runtime_id = runtime_id,
-                                                 .runtime_name = xstrdup(""),
-                                                 .name = xasprintf("(unnamed type 0x%" PRIx64 ")", runtime_id),
-                                                 .module = NO_INDEX});
-    index_map_put(&table->types_by_id, runtime_id, index);
-    return index;
+    return type_table_put(table, &(struct heap_type){.runtime_id = runtime_id, .runtime_name = (char *)""}, NO_INDEX);
 }
 
 uint32_t type_table_intern_module(struct type_table *table, uint64_t runtime_id)
@@ -47,12 +41,25 @@ void type_table_describe(struct type_table *table, uint32_t index, const struct 
     copy.runtime_name = xstrdup(description->runtime_name);
     if (description->name)
         copy.name = xstrdup(description->name);
+    else if (*copy.runtime_name)
+        copy.name = type_name_in_csharp(copy.runtime_name);
     else
-        copy.name = *copy.runtime_name ? type_name_in_csharp(copy.runtime_name) : xstrdup(type->name);
+        copy.name = xasprintf("(unnamed type 0x%" PRIx64 ")", copy.runtime_id);
     copy.source_name = description->source_name ? xstrdup(description->source_name) : NULL;
     copy.arguments = xmemdup(description->arguments, description->argument_count * sizeof(uint64_t));
     free_type(type);
     *type = copy;
+}
+
+uint32_t type_table_put(struct type_table *table, const struct heap_type *description, uint32_t module)
+{
+    uint32_t index = index_map_get(&table->types_by_id, description->runtime_id);
+    if (index == NO_INDEX) {
+        index_map_put(&table->types_by_id, description->runtime_id, index = (uint32_t)table->types.count);
+        ARRAY_PUSH(&table->types, (struct heap_type){.runtime_id = description->runtime_id});
+    }
+    type_table_describe(table, index, description, module);
+    return index;
 }
 
 uint32_t type_table_describe_module(struct type_table *table, const struct heap_module *description)
@@ -150,14 +157,13 @@ static bool decode_type(struct cursor *bytes, struct type_table *table)
     type.bytes = cursor_u64(bytes);
     type.argument_count = cursor_u32(bytes);
     const uint8_t *arguments = cursor_take(bytes, (uint64_t)type.argument_count * sizeof(uint64_t));
-    uint32_t index = (uint32_t)table->types.count;
     if (bytes->overrun || (type.module != NO_INDEX && type.module >= table->modules.count) ||
-        type_table_intern(table, type.runtime_id) != index)
+        index_map_get(&table->types_by_id, type.runtime_id) != NO_INDEX)
         return false;
     type.arguments = xmemdup(arguments, type.argument_count * sizeof(uint64_t));
+    uint32_t index = type_table_put(table, &type, type.module);
     table->types.items[index].count = type.count;
     table->types.items[index].bytes = type.bytes;
-    type_table_describe(table, index, &type, type.module);
     free(type.arguments);
     return true;
 }

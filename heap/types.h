@@ -55,6 +55,8 @@ uint32_t type_table_intern_module(struct type_table *table, uint64_t runtime_id)
  * from the runtime name. */
 void type_table_describe(struct type_table *table, uint32_t index, const struct heap_type *description,
                          uint32_t module);
+/* The same for the type with the description's id, which is added if need be. Returns its index. */
+uint32_t type_table_put(struct type_table *table, const struct heap_type *description, uint32_t module);
 /* Gives a module a copy of the description with its id, and returns its index. */
 uint32_t type_table_describe_module(struct type_table *table, const struct heap_module *description);
 

@@ -85,12 +85,12 @@ static bool read_types(const struct trace_event *event, struct type_table *table
         struct cursor arguments = cursor_slice(&payload, type.argument_count * (uint64_t)sizeof(uint64_t));
         if (payload.overrun)
             break;
-        uint32_t index = type_table_intern(table, type.runtime_id);
-        if (!name.left && *table->types.items[index].runtime_name)
+        uint32_t known = index_map_get(&table->types_by_id, type.runtime_id);
+        if (!name.left && known != NO_INDEX && *table->types.items[known].runtime_name)
             continue;
         type.runtime_name = text_from_utf16(name);
         type.arguments = xmemdup(arguments.next, arguments.left);
-        type_table_describe(table, index, &type, module_id ? type_table_intern_module(table, module_id) : NO_INDEX);
+        type_table_put(table, &type, module_id ? type_table_intern_module(table, module_id) : NO_INDEX);
         free(type.runtime_name);
         free(type.arguments);
     }

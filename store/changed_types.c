@@ -1,10 +1,9 @@
 #include "store/changed_types.h"
 
-#include "base/hash.h"
 #include "store/types.h"
 
 /* Fetching types one by one pays only if no more than one in this many has changed. */
-#define FEW_IN 4
+#define FEW_IN 3
 
 struct total {
     int64_t type, count, bytes; /* a count of 0 also marks one that has not changed */
@@ -63,7 +62,7 @@ static struct index_map find_wanted(struct store *store, int64_t process, const 
                 continue;
             for (sqlite3_stmt *row = store_query(store, "SELECT name FROM type WHERE id = ?", SQL_INT(total->type));
                  store_step(store, row);)
-                index_map_put(&names, hash_text(0, store_column_text(row, 0)), 0);
+                index_map_put(&names, sql_set_key(store_column_text(row, 0)), 0);
         }
     for (sqlite3_stmt *row = store_query(store, "SELECT id FROM type WHERE process = ? AND among(?, name)",
                                          SQL_INT(process), SQL_SET(&names));

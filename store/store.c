@@ -18,12 +18,17 @@ static void sql_matches(sqlite3_context *context, int count, sqlite3_value **val
     sqlite3_result_int(context, !pattern || (name && text_matches(pattern, name)));
 }
 
+uint64_t sql_set_key(const char *text)
+{
+    return hash_quickly(cursor_over(text, strlen(text)));
+}
+
 static void sql_among(sqlite3_context *context, int count, sqlite3_value **values)
 {
     (void)count;
     const struct index_map *set = sqlite3_value_pointer(values[0], SQL_SET_TYPE);
     const char *text = (const char *)sqlite3_value_text(values[1]);
-    sqlite3_result_int(context, set && text && index_map_get(set, hash_text(0, text)) != NO_INDEX);
+    sqlite3_result_int(context, set && text && index_map_get(set, sql_set_key(text)) != NO_INDEX);
 }
 
 static struct store *open_connection(const char *path, int flags)

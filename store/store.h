@@ -83,9 +83,10 @@ struct sql_value {
 #define SQL_BLOB(bytes, size) ((struct sql_value){SQL_IS_BLOB, .integer = (int64_t)(size), .pointer = (bytes)})
 /* Binds each :name to that member of a JSON object, or to NULL. Number the ? parameters before any :name. */
 #define SQL_NAMED(object) ((struct sql_value){SQL_IS_NAMED, .pointer = (object)})
-/* For the SQL function among(set, text), which is true if `map` has the text's hash_text as a key. */
+/* For the SQL function among(set, text), which is true if `map` has the text's sql_set_key. */
 #define SQL_SET(map) ((struct sql_value){SQL_IS_SET, .pointer = (map)})
 #define SQL_SET_TYPE "index_map"
+uint64_t sql_set_key(const char *text);
 #define SQL_VALUES(...) ((const struct sql_value[]){{SQL_END}, ##__VA_ARGS__, {SQL_END}} + 1)
 
 /* For a loop: for (sqlite3_stmt *row = store_query(...); store_step(store, row);) */

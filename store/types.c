@@ -12,6 +12,7 @@ static struct heap_type *add_type(struct type_table *types, sqlite3_stmt *row)
     uint32_t argument_count = (uint32_t)sqlite3_column_bytes(row, 5) / sizeof(uint64_t);
     const char *source_name = store_column_text(row, 8);
     struct heap_type type = {
+        .runtime_id = (uint64_t)sqlite3_column_int64(row, 0),
         .token = (uint32_t)sqlite3_column_int64(row, 2),
         .flags = (uint32_t)sqlite3_column_int64(row, 3),
         .element_type = (uint8_t)sqlite3_column_int(row, 4),
@@ -24,8 +25,7 @@ static struct heap_type *add_type(struct type_table *types, sqlite3_stmt *row)
     uint32_t module = sqlite3_column_type(row, 1) == SQLITE_NULL
                           ? NO_INDEX
                           : type_table_intern_module(types, (uint64_t)sqlite3_column_int64(row, 1));
-    uint32_t index = type_table_intern(types, (uint64_t)sqlite3_column_int64(row, 0));
-    type_table_describe(types, index, &type, module);
+    uint32_t index = type_table_put(types, &type, module);
     return &types->types.items[index];
 }
 

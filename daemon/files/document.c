@@ -7,6 +7,8 @@
 #include "store/types.h"
 
 #define MOST_POINTS 2000
+/* More than a page has room for. */
+#define MOST_TELLING_TYPES 6000
 
 /* The snapshots `s` of the life of snapshot ?1, up to that one, and from the time ?2. */
 #define FROM_SERIES                                                                                                    \
@@ -32,16 +34,26 @@ static int64_t find_baseline(struct store *reader, int64_t id, int64_t since_ms)
                          SQL_INT(id), SQL_INT(since_ms));
 }
 
-static json_t *types_against(struct store *reader, int64_t id, int64_t baseline)
+/* A type matters by what it takes, what it retains, or how much it changed. `baseline` may be 0. */
+static void add_telling_types(struct store *reader, int64_t id, int64_t baseline, json_t *document)
 {
-    return store_rows(
+    json_t *types = store_rows(
         reader,
-        "SELECT name, module, sum(count * (snapshot = ?1)) AS count, sum(bytes * (snapshot = ?1)) AS bytes,"
-        " sum(iif(snapshot = ?1, retained_bytes, NULL)) AS retained_bytes,"
-        " sum(iif(snapshot = ?1, count, -count)) AS count_delta,"
-        " sum(iif(snapshot = ?1, bytes, -bytes)) AS bytes_delta"
-        " FROM types WHERE snapshot IN (?1, ?2) GROUP BY name, module ORDER BY 4 DESC",
-        SQL_INT(id), SQL_INT(baseline));
+        "WITH merged AS MATERIALIZED (SELECT name, module, sum(count * (snapshot = ?1)) AS count,"
+        " sum(bytes * (snapshot = ?1)) AS bytes, sum(iif(snapshot = ?1, retained_bytes, NULL)) AS retained_bytes,"
+        " sum(iif(snapshot = ?1, count, -count)) * iif(?2, 1, NULL) AS count_delta,"
+        " sum(iif(snapshot = ?1, bytes, -bytes)) * iif(?2, 1, NULL) AS bytes_delta"
+        " FROM types WHERE snapshot IN (?1, ?2) GROUP BY name, module)"
+        " SELECT *, (SELECT count(*) FROM merged) AS all_types FROM merged"
+        " ORDER BY max(bytes, coalesce(retained_bytes, 0), coalesce(abs(bytes_delta), 0)) DESC LIMIT ?3",
+        SQL_INT(id), SQL_INT(baseline), SQL_INT(MOST_TELLING_TYPES));
+    json_set_int(document, "omitted_types",
+                 json_int_at(json_array_get(types, 0), "all_types") - (int64_t)json_array_size(types));
+    size_t position;
+    json_t *type;
+    json_array_foreach(types, position, type)
+        json_object_del(type, "all_types");
+    json_object_set_new(document, "types", types);
 }
 
 /* A holder that the baseline does not list was at most as large as the smallest that it does, if it left any out.
@@ -78,9 +90,9 @@ static void add_history(struct store *reader, int64_t id, int64_t since_ms, json
     json_object_set_new(document, "ledger", ledger_json(reader, id));
     if (analysis_exists(reader, id, &ignored))
         json_object_set_new(document, "verdict", verdict_of_life(reader, id, since_ms));
+    add_telling_types(reader, id, baseline, document);
     if (!baseline)
         return;
-    json_object_set_new(document, "types", types_against(reader, id, baseline));
     json_object_set_new(document, "baseline", snapshot_json(reader, baseline));
     if (analysis_exists(reader, baseline, &ignored))
         add_holder_changes(reader, id, baseline, json_object_get(document, "holders"));

@@ -8,7 +8,7 @@ const struct document_format *document_format_named(const char *name)
         {"csv", DOCUMENT_TYPES, write_csv},
         {"folded", DOCUMENT_HOLDERS, write_folded_stacks},
         {"pprof", DOCUMENT_HOLDERS, write_pprof},
-        {"html", DOCUMENT_TYPES | DOCUMENT_HOLDERS | DOCUMENT_HISTORY, write_html},
+        {"html", DOCUMENT_HOLDERS | DOCUMENT_HISTORY, write_html},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (!strcmp(formats[i].name, name))

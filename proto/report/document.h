@@ -3,8 +3,9 @@
  * A *document* is a JSON object. It always has "snapshot", and whichever of these its format asks for:
  *  - "types": [{name, module, count, bytes, retained_bytes}], the largest first;
  *  - "holders": [{id, parent, name, count, own_bytes, retained_bytes}], each after its parent;
- *  - the history: "series", "verdict", "ledger" and "baseline", the snapshot against which the types have a
- *    "bytes_delta" and a "count_delta", and the holders a "retained_delta". */
+ *  - the history: "series", "verdict", "ledger", the "types" that matter most, in that order, the number of
+ *    "omitted_types", and "baseline": the snapshot against which the types have a "bytes_delta" and a "count_delta",
+ *    and the holders a "retained_delta". */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,7 +1,5 @@
 /* The HTML report: page.html with its style, its scripts and the document put in. The scripts build the page from
  * text nodes, so no name is ever parsed as markup. */
-#include <sys/param.h>
-
 #include "base/embed.h"
 #include "proto/report/document.h"
 
@@ -80,35 +78,17 @@ static void put_json(struct buffer *output, const json_t *json)
     free(text);
 }
 
-/* A type matters by what it takes, what it retains, or how much it changed. */
-static int64_t weight(const json_t *type)
-{
-    return MAX(MAX(json_int_at(type, "bytes"), json_int_at(type, "retained_bytes")),
-               llabs(json_int_at(type, "bytes_delta")));
-}
-
-static int compare_weights(const void *left, const void *right)
-{
-    return COMPARE(weight(*(json_t *const *)right), weight(*(json_t *const *)left));
-}
-
 static void keep_types_that_fit(json_t *document)
 {
-    json_t *types = json_object_get(document, "types"), *kept = json_array(), *type;
-    ARRAY(json_t *) ranked = {0};
-    size_t position;
-    json_array_foreach(types, position, type)
-        ARRAY_PUSH(&ranked, type);
-    ARRAY_SORT(&ranked, compare_weights);
+    json_t *types = json_object_get(document, "types");
     struct buffer trial = {0};
-    for (position = 0; position < ranked.count && trial.count < ROOM_FOR_TYPES; position++) {
-        put_json(&trial, ranked.items[position]);
-        json_array_append(kept, ranked.items[position]);
-    }
-    json_set_int(document, "omitted_types", (int64_t)(ranked.count - position));
-    json_object_set_new(document, "types", kept);
+    size_t kept = 0, all = json_array_size(types);
+    while (kept < all && trial.count < ROOM_FOR_TYPES)
+        put_json(&trial, json_array_get(types, kept++));
+    while (json_array_size(types) > kept)
+        json_array_remove(types, json_array_size(types) - 1);
+    json_set_int(document, "omitted_types", json_int_at(document, "omitted_types") + (int64_t)(all - kept));
     ARRAY_FREE(&trial);
-    ARRAY_FREE(&ranked);
 }
 
 void write_html(json_t *document, struct buffer *output)

@@ -28,7 +28,7 @@ def sdk_host(runtime: int) -> Path:
 
 def build_web_app(runtime: int, output: Path) -> list[str]:
     """The command that does it."""
-    return [str(sdk_host(runtime)), "build", str(WEB_APP), f"-p:TargetFramework=net{runtime}.0", "--no-incremental",
+    return [str(sdk_host(runtime)), "build", str(WEB_APP), f"-p:Major={runtime}", "--no-incremental",
             "--artifacts-path", str(output), "-nodeReuse:false", "-c", "Release"]
 
 

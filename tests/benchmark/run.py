@@ -11,7 +11,7 @@ PREFIX = "bench_"
 
 def main(wanted: list[str]) -> None:
     for file in sorted(Path(__file__).parent.glob(PREFIX + "*.py")):
-        for name, benchmark in vars(importlib.import_module(file.stem)).items():
+        for name, benchmark in list(vars(importlib.import_module(file.stem)).items()):
             title = f"{file.stem.removeprefix(PREFIX)}.{name.removeprefix(PREFIX)}"
             if name.startswith(PREFIX) and callable(benchmark) and title.startswith(tuple(wanted or [""])):
                 print(f"\n### {title}\n\n| What | Measured | Target |\n|---|---|---|", flush=True)

@@ -1,6 +1,7 @@
 """pprof, folded stacks, CSV and the HTML report, read by the real pprof and a real browser."""
 import csv
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -161,3 +162,18 @@ def test_all_text_has_the_contrast_that_wcag_asks_for(browser, show, scheme):
     for pair in pairs:
         darker, lighter = sorted(map(luminance, pair))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
+
+
+def test_a_page_with_too_many_types_keeps_those_that_changed_most(start_app, tmp_path):
+    app = start_app()
+    app.say("types", 7000)
+    app.say("orders", 20000)
+    with Cli(tmp_path / "store") as cli:
+        cli.run("collect", app.pid)
+        app.say("clear")
+        cli.run("collect", app.pid)
+        document = json.loads(re.search('application/json">(.*?)</script>', exported(cli, 2, "html"))[1])
+        distinct = len(cli.json("sql", "SELECT DISTINCT name, module FROM types"))
+    assert document["omitted_types"] > 1000 and len(document["types"]) + document["omitted_types"] == distinct
+    [orders] = (row for row in document["types"][:12] if row["name"] == "Shop.Order")
+    assert (orders["count"], orders["count_delta"]) == (0, -20000)

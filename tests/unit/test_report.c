@@ -44,20 +44,19 @@ static void a_report_of_very_many_long_names_stays_under_2_mb(void **state)
     (void)state;
     json_t *types = json_array(), *holders = json_array();
     for (int i = 0; i < 5000; i++)
-        json_array_append_new(types, json_pack("{so si si}", "name", long_name(i), "bytes", 10000 - i, "bytes_delta",
-                                               i == 4999 ? -1000000 : 0));
+        json_array_append_new(types, json_pack("{so si}", "name", long_name(i), "bytes", 10000 - i));
     for (int i = 0; i < 1500; i++)
         json_array_append_new(holders, json_pack("{si so so s[{so}{so}{so}{so}]}", "id", i, "name", long_name(-i),
                                                  "type", long_name(-i), "shared_by", "name", long_name(1), "name",
                                                  long_name(2), "name", long_name(3), "name", long_name(4)));
-    char *page = written("html", json_pack("{so so}", "types", types, "holders", holders));
+    char *page = written("html", json_pack("{so so si}", "types", types, "holders", holders, "omitted_types", 7));
     assert_in_range(strlen(page), 1000000, 2000000);
     char *start = strstr(page, "application/json\">") + strlen("application/json\">");
     json_t *document = json_loadb(start, strcspn(start, "<"), 0, NULL);
     require(document);
     types = json_object_get(document, "types");
-    assert_int_equal(json_array_size(types) + (size_t)json_int_at(document, "omitted_types"), 5000);
-    assert_contains(json_string_at(json_array_get(types, 0), "name"), "Type4999<"); /* small, but it shrank the most */
+    assert_int_equal(json_array_size(types) + (size_t)json_int_at(document, "omitted_types"), 5007);
+    assert_contains(json_string_at(json_array_get(types, 0), "name"), "Type0<");
     json_decref(document);
     free(page);
 }

@@ -15,18 +15,9 @@ static uint32_t row_named(struct tally *tally, struct cursor utf16_name)
     return index;
 }
 
-/* Eight bytes a step, as a trace may hold millions of names. */
-static uint64_t hash_name(struct cursor name)
-{
-    uint64_t hash = name.left;
-    while (name.left)
-        hash = hash_word(hash, name.left >= 8 ? cursor_u64(&name) : cursor_u16(&name));
-    return hash;
-}
-
 struct tally_row *tally_row(struct tally *tally, struct cursor utf16_name)
 {
-    uint64_t hash = hash_name(utf16_name);
+    uint64_t hash = hash_quickly(utf16_name);
     uint32_t index = index_map_get(&tally->rows_by_hash, hash);
     if (index == NO_INDEX)
         index_map_put(&tally->rows_by_hash, hash, index = row_named(tally, utf16_name));
