@@ -143,6 +143,9 @@ uint32_t growth_focus(const struct growth *growth, const struct accumulation *ac
     if (!accumulation->multiplies)
         return at;
     uint32_t telling = is_telling(growth, at) ? at : 0;
+    /* The links of a chain say nothing of what they hold, so failing that, the framework's last class is shown. */
+    bool is_chain = growth->routes->items[at].flags & ROUTE_REPEATS;
+    uint32_t fallback = at;
     int64_t whole = growth_since(growth, growth->histories[at].held_bytes, first);
     /* Children come after their parents, and the larger first. */
     for (uint32_t route = at + 1; route < growth->routes->count; route++) {
@@ -152,6 +155,9 @@ uint32_t growth_focus(const struct growth *growth, const struct accumulation *ac
         at = route;
         if (growth->routes->items[at].flags & ROUTE_WEAK_VALUE || (!telling && is_telling(growth, at)))
             telling = at;
+        if (is_chain && type_role(growth->types, growth->routes->items[at].type) == ROLE_FRAMEWORK &&
+            !type_is_delegate(growth->types, growth->routes->items[at].type))
+            fallback = at;
     }
-    return telling ? telling : accumulation->site;
+    return telling ? telling : fallback;
 }

@@ -22,8 +22,11 @@ static const struct leak_pattern
                                       "after use."},
     UNNAMED_STATIC = {"unnamed-static", "This is a [ThreadStatic] field or a static of a generic class, which the "
                                         "runtime does not name. Look for one of this type."},
+    INTERNED = {"interned",
+                "Interned strings are never freed. Look for String.Intern, or else a static array of a generic class."},
     WEAK_TABLE = {"weak-table", "A ConditionalWeakTable keeps each value while its key lives. Let go of the keys."},
-    EVENT = {"event", "An event keeps its subscribers alive. Look for a += without a -=."},
+    EVENT = {"event", "An event keeps its subscribers alive. Look for a += without a -=, or an OnChange whose "
+                      "result is not disposed of."},
     TASK = {"task", "Async methods wait for something that never completes. Complete it, cancel it or give it a "
                     "timeout."},
     COLLECTION = {"collection", "A collection only grows. Remove entries when they are done with, or bound its size."};
@@ -39,8 +42,8 @@ static const struct {
      {"timer", "A scheduled timer keeps its callback alive. Dispose of each Timer, and cancel each Task.Delay."}},
     {"CallbackNode",
      0,
-     {"cancellation", "A long-lived token, such as ApplicationStopping, keeps its callbacks. Dispose of each "
-                      "registration and linked token source."}},
+     {"cancellation", "A long-lived token, as of the host or the configuration, keeps its callbacks. Dispose of each "
+                      "registration, ChangeToken.OnChange and linked source; an endless Task.Delay registers too."}},
     {"System.Threading.Channels.*",
      FARTHEST_CAUSE,
      {"channel", "A channel is written faster than it is read. Check its reader, or use a bounded channel."}},
@@ -48,8 +51,12 @@ static const struct {
      FARTHEST_CAUSE,
      {"memory-cache", "A MemoryCache only grows. Give its entries an expiry, or the cache a SizeLimit."}},
     {"Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope",
-     FARTHEST_CAUSE,
+     2,
      {"service-scope", "A scope keeps the disposable services that it made. Resolve them from a short-lived scope."}},
+    {"*AsyncLocalValueMap",
+     1,
+     {"async-local", "An AsyncLocal's value lasts as long as its flow of awaits. Restore it after use."}},
+    {"LinkedSlot<*", 2, {"thread-local", "A ThreadLocal's value lasts as long as its thread. Clear it after use."}},
     {"System.Threading.ThreadPoolWorkQueue",
      FARTHEST_CAUSE,
      {"thread-pool", "Work is queued faster than the thread pool runs it. Look for blocked threads."}},
@@ -58,13 +65,6 @@ static const struct {
 static const char *type_at(const struct routes *routes, const struct type_table *types, uint32_t route)
 {
     return types->types.items[routes->items[route].type].name;
-}
-
-static bool is_delegate(const char *type)
-{
-    return text_matches("*EventHandler", type) || text_matches("*EventHandler<*", type) ||
-           !strcmp(type, "System.Action") || text_starts_with(type, "System.Action<") ||
-           text_starts_with(type, "System.Func<");
 }
 
 /* Looks at the site, and the framework's types just above it. */
@@ -77,6 +77,18 @@ static bool lies_under(const struct routes *routes, const struct type_table *typ
             break;
         const char *name = type_at(routes, types, at);
         if (strchr(type, '*') ? text_matches(type, name) : !strcmp(type, name))
+            return true;
+    }
+    return false;
+}
+
+/* A chain may be entered through one of its items, so that its links lie just below the site. */
+static bool is_linked_by(const struct routes *routes, const struct type_table *types, uint32_t site, const char *type)
+{
+    for (uint32_t at = site + 1; routes->items[site].flags & ROUTE_REPEATS && at < routes->count; at++) {
+        uint32_t parent = routes->items[at].parent;
+        if ((parent == site || routes->items[parent].parent == site) &&
+            2 * routes->items[at].count > routes->items[site].count && !strcmp(type_at(routes, types, at), type))
             return true;
     }
     return false;
@@ -128,6 +140,8 @@ static const struct leak_pattern *pattern_of_holder(const struct routes *routes,
         return is_array && routes->items[top].flags & ROUTE_REPEATS ? &THREAD_STATIC : &STACK;
     case ROOT_HANDLE:
     case ROOT_PINNED:
+        if (is_array && routes->items[site].parent == top && !strcmp(type_at(routes, types, site), "System.String"))
+            return &INTERNED;
         return is_array ? &UNNAMED_STATIC : NULL;
     default:
         return NULL;
@@ -143,17 +157,18 @@ const struct leak_pattern *leak_pattern_of(const struct routes *routes, const st
     if (at->root_kind == ROOT_FINALIZER_QUEUE)
         return &FINALIZER;
     for (size_t i = 0; i < COUNT_OF(BY_TYPE); i++)
-        if (lies_under(routes, types, site, BY_TYPE[i].type, BY_TYPE[i].farthest))
+        if (lies_under(routes, types, site, BY_TYPE[i].type, BY_TYPE[i].farthest) ||
+            is_linked_by(routes, types, site, BY_TYPE[i].type))
             return &BY_TYPE[i].pattern;
     const struct leak_pattern *pattern = pattern_below(routes, types, site, focus);
-    if (!pattern && at->flags & ROUTE_REPEATS && is_delegate(type_at(routes, types, site)))
+    if (!pattern && at->flags & ROUTE_REPEATS && type_is_delegate(types, at->type))
         pattern = &EVENT;
     if (!pattern && !at->parent)
         pattern = pattern_of_root(at);
     if (!pattern)
         pattern = pattern_of_holder(routes, types, site);
     if (!pattern && (type_role(types, at->type) == ROLE_COLLECTION ||
-                     (at->parent && type_role(types, routes->items[at->parent].type) == ROLE_COLLECTION)))
+                     (at->parent && type_role(types, routes->items[at->parent].type) <= ROLE_COLLECTION)))
         pattern = &COLLECTION;
     return pattern;
 }

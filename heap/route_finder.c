@@ -6,6 +6,8 @@
 
 /* More statics than this with one name and type are taken for copies of one, as in load contexts, and merged. */
 #define MOST_NAMESAKES 4
+/* A type of the framework that comes again after more steps than this is more likely another object's part. */
+#define LONGEST_LINK 3
 
 struct type_facts {
     uint64_t name_hash;
@@ -137,11 +139,11 @@ static uint32_t find_repeat(const struct route_finder *finder, uint32_t route, u
 {
     enum type_role role = finder->types[type].role, most_telling = role < ROLE_NODE ? ROLE_NODE : role;
     /* In full detail, a type of the framework may come twice, as a delegate does in its own invocation list. */
-    bool spare_one = finder->detail == SHOW_INTERNALS && role != ROLE_APPLICATION;
+    unsigned longest_link = finder->detail == SHOW_INTERNALS ? 1 : LONGEST_LINK, steps = 1;
     uint32_t nearest = 0;
-    for (uint32_t at = route; at; at = finder->routes.items[at].parent) {
+    for (uint32_t at = route; at; at = finder->routes.items[at].parent, steps++) {
         uint32_t passed = finder->routes.items[at].type;
-        if (passed == type && (at == route || nearest || !spare_one))
+        if (passed == type && (steps <= longest_link || nearest || role == ROLE_APPLICATION))
             return nearest ? nearest : at;
         if (passed == type)
             nearest = at;

@@ -10,7 +10,7 @@ struct route_matcher {
     const struct routes *newest;
     bool is_one_process; /* so that a static's address tells it from others of its name */
     uint32_t *twin;      /* by route: the first that cannot be told from it, which stands for it */
-    struct index_map by_place, by_type;
+    struct index_map by_place, by_type, chains_by_type;
 };
 
 void route_matcher_init(struct route_matcher *matcher, const struct routes *newest, const struct type_table *types,

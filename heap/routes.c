@@ -75,22 +75,28 @@ uint32_t route_anchor(const struct routes *routes, const struct type_table *type
         if (!parent && (routes->items[at].root_kind != ROOT_STATIC ||
                         (steps > FARTHEST_FRAMEWORK_STATIC && label && is_framework_name(label))))
             break;
+        /* A box also holds what the runtime keeps for the method. */
+        if (parent && type_is_async_box(types, routes->items[parent].type) && label && !strstr(label, VARIABLE_PREFIX))
+            break;
         if (!parent || type_is_familiar(types, routes->items[parent].type))
             return at;
         at = parent;
     }
     uint32_t parent = routes->items[route].parent;
-    return parent && type_role(types, routes->items[parent].type) == ROLE_COLLECTION ? parent : route;
+    if (parent && type_role(types, routes->items[parent].type) == ROLE_COLLECTION &&
+        !(routes->items[route].flags & ROUTE_REPEATS))
+        return parent;
+    for (at = route; parent && type_is_token_part(types, routes->items[parent].type); parent = routes->items[at].parent)
+        at = parent;
+    return at;
 }
 
-/* An async method stands for its box, once the metadata has named both. */
+/* An async method stands for its box. */
 static char *owner_name(const struct type_table *types, uint32_t type)
 {
-    const char *name = heap_type_display_name(&types->types.items[type]), *box = strstr(name, "." ASYNC_BOX);
-    if (!box || !type_is_async_box(types, type) || !text_ends_with(name, ">"))
-        return xstrdup(name);
-    name = box + strlen("." ASYNC_BOX);
-    return xstrndup(name, strlen(name) - 1);
+    const char *method = type_async_method(types, type);
+    return method && *method ? xstrndup(method, strlen(method) - 1)
+                             : xstrdup(heap_type_display_name(&types->types.items[type]));
 }
 
 static char *name_in_owner(const struct route *at, const char *type, const char *owner, bool is_direct)

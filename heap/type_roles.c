@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define ASYNC_BOX "AsyncStateMachineBox<"
+
 static const struct {
     const char *prefix;
     enum type_role role;
@@ -45,7 +47,29 @@ bool type_is_async_box(const struct type_table *types, uint32_t type)
     return text_starts_with(types->types.items[type].name, ASYNC_BOX);
 }
 
+const char *type_async_method(const struct type_table *types, uint32_t type)
+{
+    const char *box = strstr(heap_type_display_name(&types->types.items[type]), "." ASYNC_BOX);
+    return box && type_is_async_box(types, type) ? box + strlen("." ASYNC_BOX) : NULL;
+}
+
 bool type_is_familiar(const struct type_table *types, uint32_t type)
 {
-    return type_role(types, type) == ROLE_APPLICATION || type_is_async_box(types, type);
+    const char *method = type_async_method(types, type);
+    return type_role(types, type) == ROLE_APPLICATION || (method && !is_framework_name(method));
+}
+
+bool type_is_token_part(const struct type_table *types, uint32_t type)
+{
+    const char *name = types->types.items[type].name;
+    return type_role(types, type) == ROLE_FRAMEWORK &&
+           (!strcmp(name, "Registrations") || text_ends_with(name, "CancellationTokenSource"));
+}
+
+bool type_is_delegate(const struct type_table *types, uint32_t type)
+{
+    const char *name = types->types.items[type].name;
+    return text_matches("*EventHandler", name) || text_matches("*EventHandler<*", name) ||
+           !strcmp(name, "System.Action") || text_starts_with(name, "System.Action<") ||
+           text_starts_with(name, "System.Func<");
 }

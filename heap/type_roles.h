@@ -3,8 +3,6 @@
 
 #include "heap/types.h"
 
-#define ASYNC_BOX "AsyncStateMachineBox<"
-
 enum type_role {
     ROLE_ARRAY,
     ROLE_COLLECTION,
@@ -17,7 +15,13 @@ enum type_role {
 enum type_role type_role(const struct type_table *types, uint32_t type);
 /* Whether it is the runtime's box around an async method, whose fields hold that method's variables. */
 bool type_is_async_box(const struct type_table *types, uint32_t type);
-/* Whether a programmer would know the type's fields: those of the application, and an async method's variables. */
+/* Where the method begins in a box's name, which goes on with ">". NULL unless the metadata has named both. */
+const char *type_async_method(const struct type_table *types, uint32_t type);
+/* Whether a programmer would know its fields: it is a type of the application, or the box of one of its methods. */
 bool type_is_familiar(const struct type_table *types, uint32_t type);
+/* Whether it is a cancellation token's source, or what that keeps its callbacks in. */
+bool type_is_token_part(const struct type_table *types, uint32_t type);
+/* Knows only the commonest. */
+bool type_is_delegate(const struct type_table *types, uint32_t type);
 /* Of a type, a static or a module. */
 bool is_framework_name(const char *name);

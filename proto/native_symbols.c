@@ -126,7 +126,7 @@ void native_symbols_spell(const struct native_symbols *symbols, uint32_t offset,
         return;
     name += strspn(name, "0123456789"); /* its length */
     unsigned arrays = 0;
-    for (; end[-1] == '>' && take_prefix(&name, ARRAY_PREFIX); end--)
+    for (; name < end && end[-1] == '>' && take_prefix(&name, ARRAY_PREFIX); end--)
         arrays++;
     take_prefix(&name, "Boxed_");
     const char *built_in = built_in_name(name, (size_t)(end - name));

@@ -211,7 +211,7 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
                json_int_at(to, "pid") ? number_at(to, "pid").text : "TARGET",
                json_array_size(json_object_get(result, "largest")) ? "The most memory is here:\n" : "");
     else if (!strcmp(verdict, "none"))
-        puts(may_yet_leak(json_object_get(result, "set_apart"))
+        puts(may_yet_leak(json_object_get(result, "set_apart")) || json_has(result, "to_watch")
                  ? "No leak so far, but some growth has not been seen to end. Take more snapshots to be sure."
                  : "No leak: nothing keeps growing.");
     else if (!strcmp(verdict, "native"))
@@ -225,6 +225,8 @@ static void print_leaks(const struct invocation *invocation, const json_t *resul
     print_omitted(result, member);
     if (json_has(result, "native"))
         print_native(json_object_get(result, "native"));
+    if (json_has(result, "to_watch"))
+        printf("\n%s\n", json_string_at(result, "to_watch"));
     if (json_has(result, "seconds_to_limit"))
         printf("\nAt this rate the %s memory limit is reached about %s after the last snapshot.\n",
                size_at(to, "limit_bytes").text,

@@ -18,7 +18,7 @@ static void describe_hold(struct buffer *text, const json_t *row)
 static char *describe_next(const json_t *row)
 {
     if (!json_has(row, "pid"))
-        return xstrdup("no process matches");
+        return xstrdup(json_bool_at(row, "looking") ? "looking for its processes" : "no process matches");
     if (json_bool_at(row, "collecting"))
         return xstrdup("collecting now");
     struct buffer text = {0};

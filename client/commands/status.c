@@ -10,9 +10,10 @@ static void print_status(const struct invocation *invocation, const json_t *stat
 {
     printf("gcdumpd %s, pid %s, up %s%s\nSocket  %s\nStore   %s: %s snapshot%s, %s of graphs\n",
            json_string_or(status, "version", ""), number_at(status, "pid").text, duration_at(status, "uptime_ms").text,
-           json_bool_at(status, "private") ? ", private: it exits when idle" : "", json_string_or(status, "socket", ""),
-           json_string_or(status, "store", ""), count_at(status, "snapshots").text,
-           json_int_at(status, "snapshots") == 1 ? "" : "s", size_at(status, "graph_bytes").text);
+           json_bool_at(status, "private") ? ", private: it exits when it has nothing to do or watch" : "",
+           json_string_or(status, "socket", ""), json_string_or(status, "store", ""),
+           count_at(status, "snapshots").text, json_int_at(status, "snapshots") == 1 ? "" : "s",
+           size_at(status, "graph_bytes").text);
     const json_t *jobs = json_object_get(status, "jobs"), *failures = json_object_get(status, "failures"), *row;
     size_t index;
 

@@ -103,14 +103,16 @@ static void add_suspect(struct inquiry *inquiry, const struct accumulation *accu
                           accumulation->bytes, trend));
 }
 
-/* A leak may be spread over holders of which none grows enough, or grows more than once. */
-static void suspect_the_rest(struct inquiry *inquiry)
+/* A leak may be spread over holders of which none grows enough, or grows more than once. Or its shortest path may pass
+ * from one holder to another and back, so that each rises and falls. Returns whether it found one. */
+static bool suspect_the_rest(struct inquiry *inquiry, bool with_sawteeth)
 {
     const struct growth *growth = &inquiry->history.growth;
     struct accumulation rest = {.bytes = xcalloc(inquiry->life.count, sizeof *rest.bytes)};
     bool *included = xcalloc(growth->accumulations.count, sizeof *included);
     ARRAY_EACH(finding, &inquiry->findings) {
-        if (finding->trend.shape != TREND_FLAT && finding->trend.shape != TREND_STEP)
+        enum trend_shape shape = finding->trend.shape;
+        if (shape != TREND_FLAT && shape != TREND_STEP && (shape != TREND_SAWTOOTH || !with_sawteeth))
             continue;
         included[finding->accumulation - growth->accumulations.items] = true;
         rest.retained += finding->accumulation->retained;
@@ -128,6 +130,7 @@ static void suspect_the_rest(struct inquiry *inquiry)
     }
     free(included);
     free(rest.bytes);
+    return trend.shape == TREND_GROWING;
 }
 
 static const char *shape_name(const struct inquiry *inquiry, enum trend_shape shape)
@@ -164,8 +167,8 @@ static void report_findings(struct inquiry *inquiry)
                                         series_json(finding->accumulation->bytes, inquiry->life.count)));
         free(name);
     }
-    if (!json_array_size(json_object_get(inquiry->result, "suspects")))
-        suspect_the_rest(inquiry);
+    if (!json_array_size(json_object_get(inquiry->result, "suspects")) && !suspect_the_rest(inquiry, false))
+        suspect_the_rest(inquiry, true);
 }
 
 static void report_largest(struct inquiry *inquiry)
@@ -185,8 +188,8 @@ static int64_t instances(const struct inquiry *inquiry, size_t position, const c
                          SQL_INT(inquiry->life.items[position].snapshot), SQL_TEXT(type));
 }
 
-/* Some small managed objects each stand for much native memory. */
-static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t gain)
+/* Some small managed objects each stand for much native memory. NULL if none of those is still multiplying. */
+static json_t *multiplying_owners(const struct inquiry *inquiry, size_t first)
 {
     static const struct {
         const char *type, *what;
@@ -196,10 +199,19 @@ static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t 
     size_t last = inquiry->life.count - 1;
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
         int64_t before = instances(inquiry, first, owners[i].type), now = instances(inquiry, last, owners[i].type);
-        if (now >= before + 20 && now >= before + before / 2)
+        if (now >= before + 20 && now >= before + before / 2 &&
+            now > instances(inquiry, (first + last) / 2, owners[i].type) + (now - before) / 4)
             return json_sprintf("There are more %s: from %s to %s.", owners[i].what, format_count(before).text,
                                 format_count(now).text);
     }
+    return NULL;
+}
+
+static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t gain)
+{
+    json_t *owners = multiplying_owners(inquiry, first);
+    if (owners)
+        return owners;
     int64_t committed_gain =
         store_integer(inquiry->reader,
                       "SELECT b.committed_bytes_before - a.committed_bytes_before FROM ledger a, ledger b"
@@ -235,6 +247,8 @@ static double report_native(struct inquiry *inquiry)
                                           json_pack("{sI so}", "bytes", (json_int_t)outside[count - 1], "hint",
                                                     native_hint(inquiry, trend.first, gain)),
                                           outside, trend));
+    else
+        json_object_set_new(inquiry->result, "to_watch", multiplying_owners(inquiry, 0) ?: json_null());
     free(outside);
     return grows ? trend.bytes_per_hour : 0;
 }
@@ -299,10 +313,10 @@ json_t *verdict_of_life(struct store *reader, int64_t snapshot, int64_t since_ms
         if (inquiry.life.items[at].is_analysed)
             inquiry.life.items[inquiry.life.count++] = inquiry.life.items[at];
     inquiry.result =
-        json_pack("{ss sI sI sn so? sn sn s[] s[] s[]}", "verdict", "too-few-snapshots", "snapshots",
+        json_pack("{ss sI sI sn so? sn sn sn s[] s[] s[]}", "verdict", "too-few-snapshots", "snapshots",
                   (json_int_t)inquiry.life.count, "unanalysed", (json_int_t)(usable - inquiry.life.count), "from", "to",
                   snapshot_json(reader, inquiry.life.count ? newest(&inquiry)->snapshot : snapshot), "seconds_to_limit",
-                  "native", "suspects", "set_apart", "largest");
+                  "native", "to_watch", "suspects", "set_apart", "largest");
     if (inquiry.life.count)
         inquire(&inquiry);
     ARRAY_FREE(&inquiry.life);

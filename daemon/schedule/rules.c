@@ -17,7 +17,7 @@
 /* Items are added and removed only when a survey ends, so they line up with its samples. */
 static ARRAY(struct watch *) watches;
 static struct survey survey;
-static bool is_surveying, rules_have_changed;
+static bool is_surveying, rules_have_changed, has_looked;
 static struct event *survey_timer, *due_timer;
 
 static struct {
@@ -152,6 +152,7 @@ static void on_surveyed(void *context, json_t *result, const struct error *error
 {
     (void)context, (void)result;
     is_surveying = false;
+    has_looked = !rules_have_changed;
     if (error)
         log_event(LOG_ERR, "%s", error->message);
     if (server.is_stopping)
@@ -197,6 +198,7 @@ static void adopt_rules(void)
     ARRAY_EACH(watch, &watches)
         watch_bind(*watch);
     rules_have_changed = true;
+    has_looked = false;
     timer_start(survey_timer, 0);
 }
 
@@ -288,7 +290,8 @@ static void add_rules(struct caller caller, json_t *status)
             }
         }
         if (caller.is_admin && json_array_size(rows) == before)
-            json_array_append_new(rows, json_pack("{so sn}", "rule", json_text(rule->title), "pid"));
+            json_array_append_new(
+                rows, json_pack("{so sn sb}", "rule", json_text(rule->title), "pid", "looking", !has_looked));
     }
     json_object_set_new(status, "rules", rows);
 }

@@ -25,7 +25,7 @@ function showVerdict({verdict}) {
   const headlines = {
     'leak': 'Managed memory is leaking',
     'native': 'The growth is native: no managed holder keeps growing, but the process does',
-    'none': 'No leak: nothing keeps growing',
+    'none': 'No leak in these snapshots',
     'too-few-snapshots': 'Too few snapshots to judge growth',
   };
   const shapes = {
@@ -53,6 +53,7 @@ function showVerdict({verdict}) {
     say('quiet', `gcdump-cli leaks --all lists ${verdict.all_suspects - suspects.length} more.`);
   if (native)
     say('', `Memory outside the managed objects is ${formatSize(native.bytes)}, and ${native.evidence}. ${native.hint}`);
+  if (verdict.to_watch) say('warning', verdict.to_watch);
   for (const {holder, shape, held_bytes: held} of verdict.set_apart)
     say('quiet', element('span', 'code', holder), ` (${formatSize(held)}): ${shapes[shape] ?? shape}.`);
 }

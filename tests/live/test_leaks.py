@@ -27,6 +27,8 @@ LESS_COMMON = {
     "values": ("Planted.Leaks.samples", "System.Collections.Generic.List<System.Int64>", "collection"),
     "text": ("Planted.Leaks.transcript", "System.Text.StringBuilder", None),
     "field": ("Planted.Tenant.Visits", "Planted.Visit", "collection"),
+    "threadlocal": ("Planted.Leaks.drafts", "Planted.Draft", "thread-local"),
+    "interned": ("System.String", "System.String", "interned"),
 }
 
 
@@ -130,9 +132,28 @@ def test_a_web_service_is_healthy_until_it_leaks(cli, start_app):
     assert "grew in 4 of the last 4 intervals" in suspect["evidence"]
 
 
-def test_a_leak_on_the_hosts_token_is_not_blamed_on_a_static_far_above_it(cli, start_app):
-    [suspect] = watch(cli, start_app(name="WebApp"), "stop 400", snapshots=4)["suspects"]
-    assert suspect["pattern"] == "cancellation" and "Lifetime" in suspect["holder"]
+@pytest.mark.parametrize("leak, holder, pattern", [("stop", "Lifetime", "cancellation"), ("hook", "_onChange", "event")])
+def test_a_leak_inside_the_framework_is_not_blamed_on_what_lies_far_above(cli, start_app, leak, holder, pattern):
+    [suspect] = watch(cli, start_app(name="WebApp"), f"{leak} 400", snapshots=4)["suspects"]
+    assert suspect["pattern"] == pattern and holder in suspect["holder"]
+
+
+def test_a_chain_in_an_async_local_is_recognised(cli, leaky):
+    """Apart from the others, as their timers and callbacks would capture it."""
+    [suspect] = watch(cli, leaky, "asynclocal 1000", snapshots=4)["suspects"]
+    assert (suspect["steps"][-1]["type"], suspect["pattern"]) == ("Planted.Scope", "async-local")
+
+
+def test_a_leak_that_passes_between_two_holders_is_still_a_leak(cli, leaky):
+    [suspect] = watch(cli, leaky, "handover 1000")["suspects"]
+    assert "Planted.Parcel" in [row["name"] for row in suspect["types"]]
+    assert suspect["grown_bytes"] == pytest.approx(5 * 1056000, rel=0.05)
+
+
+def test_multiplying_assemblies_are_no_all_clear_while_they_are_small(cli, leaky):
+    verdict = watch(cli, leaky, "assemblies 15", snapshots=4)
+    assert verdict["verdict"] == "none" and "more loaded assemblies" in verdict["to_watch"]
+    assert "Take more snapshots" in cli.run("leaks").stdout
 
 
 @pytest.mark.parametrize("runtime", [3, 8, 10])

@@ -37,7 +37,7 @@ def test_a_rule_follows_its_service_across_a_restart_and_leaves_others_alone(cli
     configure(cli, f"[rule r]\nname = {service.name.upper()}\nuser = {os.getuid()}\nevery = 100ms\n{UNHINDERED}")
     wait_until(lambda: len(pids(cli)) >= 2)
     service.__exit__()
-    wait_until(lambda: cli.json("status")["rules"] == [{"rule": "r", "pid": None}])
+    wait_until(lambda: cli.json("status")["rules"] == [{"rule": "r", "pid": None, "looking": False}])
     assert "no process matches" in cli.run("status").stdout
     with App(service.command) as successor:
         wait_until(lambda: successor.pid in pids(cli))

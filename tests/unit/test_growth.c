@@ -87,6 +87,30 @@ static void draw_leak_within_cache(struct sketch *sketch, uint32_t time)
     }
 }
 
+/* A token's callbacks refer to their neighbours. Now and then a timer is a shorter way to one than the token is. */
+static void draw_chain_entered_anywhere(struct sketch *sketch, uint32_t time)
+{
+    uint32_t host = sketch_child(sketch, sketch_static(sketch, "host", "System.Host", 24), "System.Container", 24);
+    uint32_t link = sketch_child(sketch, host, "Service", 24),
+             timer = sketch_static(sketch, "timer", "System.Timer", 24);
+    for (uint32_t i = 0; i < 100 * (time + 1); i++) {
+        uint32_t next = sketch_child(sketch, link, "System.Link", 60),
+                 delay = sketch_child(sketch, next, "System.Delay", 40);
+        sketch_refer(sketch, delay, next);
+        if (i)
+            sketch_refer(sketch, next, link);
+        else if (time == 2 || time == 3)
+            sketch_refer(sketch, timer, delay);
+        link = next;
+    }
+}
+
+static void a_chain_is_followed_wherever_it_is_entered(void **state)
+{
+    (void)state;
+    assert_grows(draw_chain_entered_anywhere, "System.Link (in Service)", 10000);
+}
+
 static void a_list_is_told_from_a_larger_one_of_its_type(void **state)
 {
     (void)state;
@@ -110,6 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_is_told_from_a_larger_one_of_its_type),
         cmocka_unit_test(a_holder_is_followed_when_its_shortest_path_changes),
+        cmocka_unit_test(a_chain_is_followed_wherever_it_is_entered),
         cmocka_unit_test(a_full_cache_does_not_hide_a_leak_in_its_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

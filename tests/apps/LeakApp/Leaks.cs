@@ -3,6 +3,7 @@ using System;
 using System.Collections.Concurrent;
 using System.Collections.Generic;
 using System.Reflection;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
@@ -30,6 +31,9 @@ namespace Planted
     class Session : Payload { }
     class Visit : Payload { }
     class Reading : Payload { }
+    class Draft : Payload { }
+    class Parcel : Payload { }
+    class Scope : Payload { public Scope Outer; }
 
     class Subscriber : Payload
     {
@@ -79,6 +83,10 @@ namespace Planted
         static readonly List<long> samples = new();
         static readonly StringBuilder transcript = new();
         static readonly Tenant[] tenants = { new(), new(), new(), new(), new() };
+        static readonly ThreadLocal<List<Draft>> drafts = new(() => new());
+        static readonly AsyncLocal<Scope> scope = new();
+        static List<Parcel> inbox = new(), archive;
+        static int internedCount;
         static bool isLooping;
         static int readingsDue;
 
@@ -144,6 +152,22 @@ namespace Planted
 
         public static void Field(int count) => Repeat(count / tenants.Length, () =>
             Array.ForEach(tenants, tenant => tenant.Visits.Enqueue(new Visit())));
+
+        public static void ThreadLocal(int count) => Repeat(count, () => drafts.Value.Add(new Draft()));
+
+        public static void AsyncLocal(int count) => Repeat(count, () => scope.Value = new Scope { Outer = scope.Value });
+
+        public static void Interned(int count) => Repeat(count, () => string.Intern($"{internedCount++,500}"));
+
+        // Each holder alone rises and falls.
+        public static void Handover(int count)
+        {
+            Repeat(count, () => (inbox ?? archive).Add(new Parcel()));
+            (inbox, archive) = (archive, inbox);
+        }
+
+        public static void Assemblies(int count) => Repeat(count, () =>
+            AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Made"), AssemblyBuilderAccess.Run));
 
         // The loop is reached only through the timer of its delay, which is not to blame.
         public static void Loop(int count)

@@ -2,7 +2,9 @@
 //   load N   makes N ordinary requests of itself
 //   leak N   makes N requests that each leave a subscriber on a singleton's event
 //   stop N   makes N requests that each leave a callback on the application's stopping token
+//   hook N   makes N requests that each leave a listener on an options monitor
 using Microsoft.Extensions.Caching.Memory;
+using Microsoft.Extensions.Options;
 using Web;
 
 var builder = WebApplication.CreateBuilder(args);
@@ -23,6 +25,11 @@ app.MapPost("/saved-baskets", (Product product, Basket basket, IHostApplicationL
     lifetime.ApplicationStopping.Register(() => basket.Reprice(null, null));
     return basket.Add(product);
 });
+app.MapPost("/tuned-baskets", (Product product, Basket basket, IOptionsMonitor<HostOptions> options) =>
+{
+    options.OnChange(_ => basket.Reprice(null, null));
+    return basket.Add(product);
+});
 await app.StartAsync();
 
 using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = new(app.Urls.Single()) };
@@ -30,7 +37,7 @@ Console.WriteLine(client.BaseAddress);
 for (string line; (line = Console.ReadLine()) != null;)
 {
     string[] words = line.Split(' ');
-    string path = words[0] switch { "leak" => "watched-baskets", "stop" => "saved-baskets", _ => "baskets" };
+    string path = words[0] switch { "leak" => "watched-", "stop" => "saved-", "hook" => "tuned-", _ => "" } + "baskets";
     var requests = Enumerable.Range(0, int.Parse(words[1]));
     await Parallel.ForEachAsync(requests, new ParallelOptions { MaxDegreeOfParallelism = 8 }, async (i, token) =>
     {
