@@ -111,7 +111,7 @@ static const char *built_in_name(const char *name, size_t length)
 
 static bool take_prefix(const char **name, const char *prefix)
 {
-    bool has_it = text_starts_with(*name, prefix);
+    bool has_it = !strncmp(*name, prefix, strlen(prefix));
     *name += has_it ? strlen(prefix) : 0;
     return has_it;
 }
@@ -126,7 +126,7 @@ void native_symbols_spell(const struct native_symbols *symbols, uint32_t offset,
         return;
     name += strspn(name, "0123456789"); /* its length */
     unsigned arrays = 0;
-    for (; name < end && end[-1] == '>' && take_prefix(&name, ARRAY_PREFIX); end--)
+    for (; end[-1] == '>' && take_prefix(&name, ARRAY_PREFIX); end--)
         arrays++;
     take_prefix(&name, "Boxed_");
     const char *built_in = built_in_name(name, (size_t)(end - name));
