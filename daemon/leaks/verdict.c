@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "daemon/leaks/history.h"
-#include "heap/load_contexts.h"
+#include "daemon/leaks/native_owners.h"
 #include "heap/trend.h"
 #include "store/lives.h"
 #include "store/snapshots.h"
@@ -180,31 +180,12 @@ static void report_largest(struct inquiry *inquiry)
                                   history_describe(inquiry->reader, &inquiry->history, finding->accumulation, 0));
 }
 
-static int64_t instances(const struct inquiry *inquiry, size_t position, const char *type)
-{
-    return store_integer(inquiry->reader,
-                         "SELECT sum(count) FROM type_total total JOIN type t ON t.id = total.type"
-                         " WHERE total.snapshot = ? AND t.name = ?",
-                         SQL_INT(inquiry->life.items[position].snapshot), SQL_TEXT(type));
-}
-
-/* Some small managed objects each stand for much native memory. NULL if none of those is still multiplying. */
 static json_t *multiplying_owners(const struct inquiry *inquiry, size_t first)
 {
-    static const struct {
-        const char *type, *what;
-    } owners[] = {{LOADER_ALLOCATOR, "load contexts that have not unloaded"},
-                  {"System.Threading.Thread", "threads, each with a stack"},
-                  {"System.Reflection.RuntimeAssembly", "loaded assemblies, such as XmlSerializer and scripts make"}};
+    const struct moment *moments = inquiry->life.items;
     size_t last = inquiry->life.count - 1;
-    for (size_t i = 0; i < COUNT_OF(owners); i++) {
-        int64_t before = instances(inquiry, first, owners[i].type), now = instances(inquiry, last, owners[i].type);
-        if (now >= before + 20 && now >= before + before / 2 &&
-            now > instances(inquiry, (first + last) / 2, owners[i].type) + (now - before) / 4)
-            return json_sprintf("There are more %s: from %s to %s.", owners[i].what, format_count(before).text,
-                                format_count(now).text);
-    }
-    return NULL;
+    return native_owners_multiplying(inquiry->reader, moments[first].snapshot, moments[(first + last) / 2].snapshot,
+                                     moments[last].snapshot);
 }
 
 static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t gain)

@@ -30,7 +30,7 @@ class Scenario:
             self.holders = cli.json("holders")["holders"]
 
     def may_crash(self):
-        """libseccomp, and glibc's look-up of users and groups, can crash if they cannot allocate. Nothing may be lost."""
+        """libseccomp and the look-up of users and groups can crash if they cannot allocate. Nothing may be lost."""
         return COUNTER.unpack_from(self.plan.read_bytes())[2]
 
     def ask(self, *words):

@@ -132,7 +132,8 @@ def test_a_web_service_is_healthy_until_it_leaks(cli, start_app):
     assert "grew in 4 of the last 4 intervals" in suspect["evidence"]
 
 
-@pytest.mark.parametrize("leak, holder, pattern", [("stop", "Lifetime", "cancellation"), ("hook", "_onChange", "event")])
+@pytest.mark.parametrize("leak, holder, pattern", [("stop", "Lifetime", "cancellation"),
+                                                   ("hook", "_onChange", "event")])
 def test_a_leak_inside_the_framework_is_not_blamed_on_what_lies_far_above(cli, start_app, leak, holder, pattern):
     [suspect] = watch(cli, start_app(name="WebApp"), f"{leak} 400", snapshots=4)["suspects"]
     assert suspect["pattern"] == pattern and holder in suspect["holder"]
