@@ -67,6 +67,14 @@ static const char *type_at(const struct routes *routes, const struct type_table 
     return types->types.items[routes->items[route].type].name;
 }
 
+/* A nested type has no namespace, so the application may have one of the same name. */
+static bool is_of_type(const struct routes *routes, const struct type_table *types, uint32_t route, const char *pattern)
+{
+    const char *name = type_at(routes, types, route);
+    return type_role(types, routes->items[route].type) != ROLE_APPLICATION &&
+           (strchr(pattern, '*') ? text_matches(pattern, name) : !strcmp(pattern, name));
+}
+
 /* Looks at the site, and the framework's types just above it. */
 static bool lies_under(const struct routes *routes, const struct type_table *types, uint32_t site, const char *type,
                        int farthest)
@@ -75,8 +83,7 @@ static bool lies_under(const struct routes *routes, const struct type_table *typ
     for (int steps = 0; at && steps <= farthest; steps++, at = routes->items[at].parent) {
         if (at != site && type_is_familiar(types, routes->items[at].type))
             break;
-        const char *name = type_at(routes, types, at);
-        if (strchr(type, '*') ? text_matches(type, name) : !strcmp(type, name))
+        if (is_of_type(routes, types, at, type))
             return true;
     }
     return false;
@@ -88,7 +95,7 @@ static bool is_linked_by(const struct routes *routes, const struct type_table *t
     for (uint32_t at = site + 1; routes->items[site].flags & ROUTE_REPEATS && at < routes->count; at++) {
         uint32_t parent = routes->items[at].parent;
         if ((parent == site || routes->items[parent].parent == site) &&
-            2 * routes->items[at].count > routes->items[site].count && !strcmp(type_at(routes, types, at), type))
+            2 * routes->items[at].count > routes->items[site].count && is_of_type(routes, types, at, type))
             return true;
     }
     return false;
