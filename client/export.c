@@ -80,10 +80,10 @@ json_t *export_snapshot(struct invocation *invocation, json_t *request, const st
         open_output(invocation, format, path, &file, error) ? ask_for_export(invocation, request, format, error) : NULL;
     bool is_written = result && output_file_publish(&file, error);
     output_file_close(&file);
-    /* The daemon did the writing. End as quietly as any other command does before `head`. */
-    if (!is_written && names_standard_output(path) && text_ends_with(error->message, strerror(EPIPE)))
-        raise(SIGPIPE);
     if (!is_written) {
+        /* The daemon did the writing. End as quietly as any other command does before `head`. */
+        if (names_standard_output(path) && text_ends_with(error->message, strerror(EPIPE)))
+            raise(SIGPIPE);
         if (!text_starts_with(error->message, "cannot read "))
             error_set(error, error->outcome, "cannot write %s: %s", path, error->message);
         json_decref(result);

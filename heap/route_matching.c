@@ -37,8 +37,9 @@ void route_matcher_init(struct route_matcher *matcher, const struct routes *newe
         matcher->twin[index] = index_map_get(&matcher->by_place, place);
         if (type_role(types, route->type) == ROLE_ARRAY || is_named_static(route))
             continue;
-        struct index_map *movers = is_chain(newest, route) ? &matcher->chains_by_type : &matcher->by_type;
-        if ((route->count < CROWD || is_chain(newest, route)) && index_map_get(movers, route->type_key) == NO_INDEX)
+        bool is_few = route->count < CROWD;
+        struct index_map *movers = is_few ? &matcher->by_type : &matcher->chains_by_type;
+        if ((is_few || is_chain(newest, route)) && index_map_get(movers, route->type_key) == NO_INDEX)
             index_map_put(movers, route->type_key, matcher->twin[index]);
     }
 }

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
 
 #include "base/text.h"
 #include "base/units.h"
