@@ -16,6 +16,7 @@
 #include "daemon/offload.h"
 #include "daemon/privileges.h"
 #include "daemon/server.h"
+#include "daemon/target/keeper.h"
 #include "daemon/worker/job.h"
 
 #define SYSTEM_STORE "/var/lib/gcdumpd"
@@ -178,6 +179,8 @@ int main(int argc, char **argv)
     text_init();
     if (argc == 2 && !strcmp(argv[1], WORKER_OPTION))
         job_main();
+    if (argc == 2 && !strcmp(argv[1], KEEPER_OPTION))
+        keeper_main();
     struct error error;
     if (run(argc, argv, &error))
         return OUTCOME_DONE;

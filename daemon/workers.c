@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
@@ -13,6 +12,7 @@
 #include "base/units.h"
 #include "daemon/link.h"
 #include "daemon/server.h"
+#include "daemon/spawn.h"
 #include "daemon/target/headroom.h"
 #include "daemon/worker/job.h"
 #include "store/snapshots.h"
@@ -163,25 +163,6 @@ int64_t worker_memory_allowance(void)
     return headroom.limit_bytes ? headroom.free_bytes / 2 : headroom.free_bytes / 4 * 3;
 }
 
-/* Returns an errno value. The worker gets no environment, and no descriptor but its link and standard error. */
-static int spawn(pid_t *pid, int link_fd)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, link_fd, WORKER_LINK_FD);
-    posix_spawn_file_actions_addclose(&actions, STDIN_FILENO);
-    posix_spawn_file_actions_addclose(&actions, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, WORKER_LINK_FD + 1);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP); /* out of reach of a terminal's Ctrl-C */
-    char *arguments[] = {(char *)"gcdumpd", (char *)WORKER_OPTION, NULL};
-    int status = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments, (char *[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return status;
-}
-
 static void on_failure_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
@@ -192,9 +173,9 @@ static void on_failure_timer(evutil_socket_t fd, short what, void *context)
 static void launch(struct worker *worker)
 {
     int ends[2] = {-1, -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || (errno = spawn(&worker->pid, ends[1]))) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
+        !(worker->pid = spawn_self(WORKER_OPTION, (int[]){-1, -1, STDERR_FILENO, [WORKER_LINK_FD] = ends[1]}))) {
         error_set(&worker->failure, OUTCOME_FAILED, "cannot start a worker: %m");
-        worker->pid = 0;
         close_fd(&ends[0]);
         close_fd(&ends[1]);
         worker->failure_timer = timer_new(on_failure_timer, worker);

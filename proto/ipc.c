@@ -4,10 +4,6 @@
 
 #define MAGIC "DOTNET_IPC_V1"
 #define ADVERTISE_MAGIC "ADVR_V1"
-#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
-#define COUNTERS_PROVIDER "System.Runtime"
-/* The shortest interval that anyone asks for stays in force for all, so this is the one that other tools use. */
-#define COUNTERS_ARGUMENTS "EventCounterIntervalSec=1"
 #define FORMAT_NETTRACE 1
 #define RUNDOWN_MODULES_AND_GC_SETTINGS 0x9
 
@@ -23,6 +19,15 @@ enum command_code {
     PROCESS_INFO_3 = 0x0804,
     REPLY_OK = 0x00ff,
     REPLY_ERROR = 0xffff,
+};
+
+static const struct {
+    const char *name, *arguments;
+} providers[] = {
+    [SOURCE_RUNTIME] = {"Microsoft-Windows-DotNETRuntime", ""},
+    /* The shortest interval that anyone asks for stays in force for all, so this is the one that other tools use. */
+    [SOURCE_COUNTERS] = {"System.Runtime", "EventCounterIntervalSec=1"},
+    [SOURCE_NOTHING] = {"gcdumpd", ""},
 };
 
 static void put_command(struct buffer *output, enum command_code code, const void *payload, size_t size)
@@ -59,8 +64,8 @@ void ipc_put_start(struct buffer *output, const struct session_request *request,
     buffer_put_u32(&payload, 1); /* providers */
     buffer_put_u64(&payload, request->keywords);
     buffer_put_u32(&payload, request->verbose ? 5 : 4);
-    put_text(&payload, request->counters ? COUNTERS_PROVIDER : RUNTIME_PROVIDER);
-    put_text(&payload, request->counters ? COUNTERS_ARGUMENTS : "");
+    put_text(&payload, providers[request->source].name);
+    put_text(&payload, providers[request->source].arguments);
     if (filters) {
         buffer_put_u8(&payload, false); /* all but these */
         buffer_put_u32(&payload, request->unwanted_count);

@@ -19,12 +19,18 @@
 #define KEYWORD_COLLECT 0x800000U
 #define KEYWORD_TYPE_NAMES 0x1000000U
 
+enum session_source {
+    SOURCE_RUNTIME,
+    SOURCE_COUNTERS, /* the runtime's counters, once a second */
+    SOURCE_NOTHING,
+};
+
 struct session_request {
     uint64_t keywords;
     uint32_t buffer_mib;
     bool verbose;
-    bool counters; /* in place of the runtime's events, its counters once a second */
-    bool rundown;  /* list the modules and GC settings when the session stops; before .NET 9, every method too */
+    enum session_source source;
+    bool rundown; /* list the modules and GC settings when the session stops; before .NET 9, every method too */
     /* Ids of events not to send, which runtimes before .NET 10 send anyway. */
     const uint32_t *unwanted;
     uint32_t unwanted_count;

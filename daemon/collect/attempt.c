@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "daemon/collect/recipes.h"
+#include "daemon/collect/sweep.h"
 #include "daemon/server.h"
 #include "daemon/target/background_gc.h"
 #include "daemon/target/session.h"
@@ -31,6 +32,7 @@ struct attempt {
     bool step_has_begun;
     double step_began_ms;
     struct session *sessions[SESSION_COUNT];
+    struct sweep sweep;
     struct worker *worker;
     bool worker_has_last_stream;
     struct event *timer;
@@ -214,7 +216,7 @@ static bool await_calm(struct attempt *attempt, bool begins)
     if (attempt->has_failed || !attempt->plan.is_busy)
         return true;
     if (begins)
-        attempt->collector = background_gc_watch_begin(attempt->target->folder);
+        attempt->collector = background_gc_watch_begin(attempt->target->folder, attempt->target->runtime_major);
     /* The collector's threads start with its first collection. .NET 3.1 does not name them. */
     if (!attempt->collector.threads.count && attempt->target->folder >= 0 && attempt->target->runtime_major >= 5)
         return true;
@@ -238,6 +240,8 @@ static bool take_step(struct attempt *attempt)
     if (begins)
         attempt->step_began_ms = monotonic_ms();
     switch (step->action) {
+    case SWEEP:
+        return sweep_advance(&attempt->sweep, attempt->timer, attempt->has_failed);
     case START:
         if (begins && !attempt->has_failed)
             start_session(attempt, step);
@@ -315,6 +319,7 @@ struct attempt *attempt_start(struct target *target, const struct plan *plan, co
                                 .ingest = ingest,
                                 .handler = handler,
                                 .step = recipe_steps(plan->recipe, target->runtime_major),
+                                .sweep = {target, &attempt->sessions[SWEEPER], on_session_changed, attempt},
                                 .timer = timer_new(advance, attempt)};
     attempt->worker =
         worker_start("collect", json_deep_copy(options), (struct cursor){0}, NULL,

@@ -9,6 +9,7 @@
  * a trigger that we leave behind by dying ends at the next collection. */
 /* clang-format off */
 #define STREAMED_STEPS(first_stopped, second_stopped) \
+    {SWEEP, .session = SWEEPER}, \
     {START, FLUSH, .request = {KEYWORD_GC, .buffer_mib = 1}}, \
     {START, LISTENER, {KEYWORDS_WALK | KEYWORD_THREADS, .rundown = true}, .role = STREAM_HEAP}, \
     {.action = AWAIT_STREAMING}, \
@@ -28,6 +29,7 @@ static const struct step streamed_before_10[] = {STREAMED_STEPS(TRIGGER, LISTENE
 
 /* No other session may be open when this one stops, or the collection that the stop forces is walked as well. */
 static const struct step single[] = {
+    {SWEEP, .session = SWEEPER},
     {START, FLUSH, {KEYWORD_GC, .buffer_mib = 1}, .role = STREAM_WATCH},
     {.action = AWAIT_CALM},
     {STOP, .session = FLUSH},

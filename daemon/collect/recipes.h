@@ -6,6 +6,7 @@
 #include "proto/ipc.h"
 
 enum session_name {
+    SWEEPER,
     FLUSH,
     LISTENER,
     TRIGGER,
@@ -16,6 +17,7 @@ enum session_name {
 
 struct step {
     enum {
+        SWEEP,
         START,
         STOP,
         AWAIT_STREAMING,

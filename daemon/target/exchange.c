@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "daemon/server.h"
+#include "daemon/target/keeper.h"
 
 #define RECONNECT_MS 3
 /* A runtime dials again within half a second, unless it has exited or the port's file has gone. */
@@ -15,7 +16,7 @@
 struct exchange {
     struct target *target;
     struct buffer command, reply;
-    int fd;
+    int fd, *keeper;
     struct event *connect_timer, *readable, *deadline;
     double deadline_ms, started_ms;
     exchange_handler *replied;
@@ -71,15 +72,26 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 }
 
 /* A command is small enough for any new socket's buffer. If the write fails, so will the read. */
+static void send_command(struct exchange *exchange)
+{
+    if (exchange->keeper && (*exchange->keeper = keeper_start(exchange->fd)) < 0) {
+        struct error error;
+        error_set(&error, OUTCOME_FAILED, "cannot start a process to hold its connection: %m");
+        finish(exchange, (struct exchange_reply){.error = &error});
+        return;
+    }
+    write_all(exchange->fd, exchange->command.items, exchange->command.count);
+    exchange->readable = must(event_new(server.loop, exchange->fd, EV_READ | EV_PERSIST, on_readable, exchange));
+    event_add(exchange->readable, NULL);
+}
+
 static void on_connect_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     struct exchange *exchange = context;
     struct error error;
     if ((exchange->fd = target_connect(exchange->target, &error)) >= 0) {
-        write_all(exchange->fd, exchange->command.items, exchange->command.count);
-        exchange->readable = must(event_new(server.loop, exchange->fd, EV_READ | EV_PERSIST, on_readable, exchange));
-        event_add(exchange->readable, NULL);
+        send_command(exchange);
     } else if (errno == EAGAIN && monotonic_ms() - exchange->started_ms < CONNECT_DEADLINE_MS) {
         timer_start(exchange->connect_timer, RECONNECT_MS);
     } else {
@@ -116,4 +128,9 @@ struct exchange *exchange_start(struct target *target, struct buffer *command, d
     if (deadline_ms > 0)
         timer_start(exchange->deadline, deadline_ms);
     return exchange;
+}
+
+void exchange_use_keeper(struct exchange *exchange, int *keeper)
+{
+    exchange->keeper = keeper;
 }

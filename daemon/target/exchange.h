@@ -18,5 +18,7 @@ typedef void exchange_handler(void *context, struct exchange_reply *reply);
 /* Empties `command`. A deadline of 0 waits as long as the runtime takes, as a reply may follow a whole heap walk. */
 struct exchange *exchange_start(struct target *target, struct buffer *command, double deadline_ms,
                                 exchange_handler *replied, void *context);
+/* Call it at once. Before the command is sent, `keeper` is set to a keeper of the connection (keeper.h). */
+void exchange_use_keeper(struct exchange *exchange, int *keeper);
 /* Accepts NULL. */
 void exchange_cancel(struct exchange *exchange);

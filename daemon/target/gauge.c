@@ -71,6 +71,6 @@ void target_gauge(struct target *target, task_done *done, void *context)
     struct gauge *gauge = xmalloc(sizeof *gauge);
     *gauge = (struct gauge){.deadline = timer_new(on_deadline, gauge), .done = done, .context = context};
     timer_start(gauge->deadline, STEP_DEADLINE_MS);
-    gauge->session =
-        session_start(target, &(struct session_request){.counters = true, .buffer_mib = 1}, on_session_changed, gauge);
+    gauge->session = session_start(target, &(struct session_request){.source = SOURCE_COUNTERS, .buffer_mib = 1},
+                                   on_session_changed, gauge);
 }

@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "daemon/server.h"
 #include "daemon/target/exchange.h"
+#include "daemon/target/keeper.h"
 
 static void on_stream_readable(evutil_socket_t fd, short what, void *context)
 {
@@ -40,6 +41,22 @@ static void end(struct session *session, const struct error *error)
         session->error = *error;
 }
 
+static void on_probed(void *context, struct exchange_reply *reply)
+{
+    struct session *session = context;
+    session->probe = NULL;
+    if (!reply->error || reply->refusal)
+        keeper_dismiss(&session->keeper);
+}
+
+/* Commands are served in turn, so any answer to another shows that this session's start is complete. */
+static void probe(struct session *session)
+{
+    struct buffer command = {0};
+    ipc_put_process_info(&command, 1);
+    session->probe = exchange_start(session->target, &command, 0, on_probed, session);
+}
+
 static void on_started(void *context, struct exchange_reply *reply)
 {
     struct session *session = context;
@@ -54,6 +71,8 @@ static void on_started(void *context, struct exchange_reply *reply)
         session->draining =
             must(event_new(server.loop, session->stream, EV_READ | EV_PERSIST, on_stream_readable, session));
         session_drain(session);
+        if (session->keeper >= 0)
+            probe(session);
     }
     session->changed(session->context);
 }
@@ -62,11 +81,13 @@ struct session *session_start(struct target *target, const struct session_reques
                               void (*changed)(void *context), void *context)
 {
     struct session *session = xmalloc(sizeof *session);
-    *session = (struct session){.target = target, .stream = -1, .changed = changed, .context = context};
+    *session = (struct session){.target = target, .stream = -1, .keeper = -1, .changed = changed, .context = context};
     target_retain(target);
     struct buffer command = {0};
     ipc_put_start(&command, request, target->runtime_major);
     session->exchange = exchange_start(target, &command, 0, on_started, session);
+    if (target->runtime_major < FIRST_RUNTIME_WITHOUT_KEEPER)
+        exchange_use_keeper(session->exchange, &session->keeper);
     return session;
 }
 
@@ -97,7 +118,7 @@ void session_cut(struct session *session)
 {
     exchange_cancel(session->exchange);
     session->exchange = NULL;
-    if (session->stream >= 0)
+    if (session->stream >= 0 && session->keeper < 0)
         shutdown(session->stream, SHUT_RDWR);
     session->state = SESSION_OVER;
 }
@@ -109,6 +130,8 @@ void session_free(struct session *session)
     if (session->state != SESSION_OVER)
         session_cut(session);
     event_clear(&session->draining);
+    exchange_cancel(session->probe);
+    close_fd(&session->keeper);
     close_fd(&session->stream);
     target_release(session->target);
     free(session);

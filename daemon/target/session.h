@@ -19,10 +19,10 @@ struct session {
 
     /* The session's own. */
     struct target *target;
-    struct exchange *exchange;
+    struct exchange *exchange, *probe;
     struct event *draining;
     uint64_t id;
-    int stream;
+    int stream, keeper;
     void (*changed)(void *context);
     void *context;
 };
@@ -38,7 +38,8 @@ void session_drain(struct session *session);
 
 /* For an open session. It is over at once, with no call of `changed`, if the runtime has already ended it. */
 void session_stop(struct session *session);
-/* Breaks the stream, for when the runtime serves no commands. It ends the session at its next write. */
+/* Breaks the stream, for when the runtime serves no commands. It ends the session at its next write. One
+ * that still has a keeper is left to it instead, and breaks once the session is freed. */
 void session_cut(struct session *session);
 /* Cuts it if it is not over. Accepts NULL. */
 void session_free(struct session *session);

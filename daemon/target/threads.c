@@ -1,0 +1,46 @@
+#include "daemon/target/threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/io.h"
+
+#define LONGEST_LINE 128
+
+static char *read_thread_file(int process_folder, long thread, const char *name)
+{
+    char *path = xasprintf("task/%ld/%s", thread, name);
+    char *text = read_file_at(process_folder, path, LONGEST_LINE, NULL);
+    free(path);
+    return text;
+}
+
+struct threads threads_named(int process_folder, const char *name)
+{
+    struct threads found = {0};
+    int fd = openat(process_folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return found;
+    DIR *threads = must(fdopendir(fd));
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        long thread = strtol(entry->d_name, NULL, 10);
+        char *line = read_thread_file(process_folder, thread, "comm"), *rest = line;
+        if (line && !strcmp(strsep(&rest, "\n"), name))
+            ARRAY_PUSH(&found, thread);
+        free(line);
+    }
+    closedir(threads);
+    return found;
+}
+
+int64_t threads_run_ns(int process_folder, const struct threads *threads)
+{
+    int64_t run_ns = 0;
+    ARRAY_EACH(thread, threads) {
+        char *times = read_thread_file(process_folder, *thread, "schedstat");
+        run_ns += times ? strtoll(times, NULL, 10) : 0;
+        free(times);
+    }
+    return run_ns;
+}
