@@ -1,4 +1,5 @@
 """The command line itself, and the private daemon that it starts."""
+import contextlib
 import json
 import os
 import pty
@@ -88,9 +89,12 @@ def test_progress_goes_only_to_a_terminal(cli, app):
     assert cli.run("collect", app.pid).stderr == ""
     reader, terminal = pty.openpty()
     cli.run("collect", app.pid, stderr=terminal)
-    shown = os.read(reader, 1 << 16)
-    os.close(reader)
     os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # a terminal hands over its text in pieces, and ends with EIO
+        while piece := os.read(reader, 1 << 16):
+            shown += piece
+    os.close(reader)
     assert b"heap walk" in shown and shown.endswith(b"\r\x1b[K")
     quiet = cli.run("collect", "-q", app.pid)
     assert quiet.stdout == quiet.stderr == ""
