@@ -41,12 +41,23 @@ static void end(struct session *session, const struct error *error)
         session->error = *error;
 }
 
+static void declare_open(struct session *session)
+{
+    session->state = SESSION_OPEN;
+    session->draining =
+        must(event_new(server.loop, session->stream, EV_READ | EV_PERSIST, on_stream_readable, session));
+    session_drain(session);
+    session->changed(session->context);
+}
+
 static void on_probed(void *context, struct exchange_reply *reply)
 {
     struct session *session = context;
     session->probe = NULL;
     if (!reply->error || reply->refusal)
         keeper_dismiss(&session->keeper);
+    if (session->state == SESSION_STARTING)
+        declare_open(session);
 }
 
 /* Commands are served in turn, so any answer to another shows that this session's start is complete. */
@@ -63,25 +74,29 @@ static void on_started(void *context, struct exchange_reply *reply)
     session->exchange = NULL;
     if (reply->error) {
         end(session, reply->error);
-    } else {
-        session->state = SESSION_OPEN;
-        session->id = cursor_u64(&reply->payload);
-        session->stream = reply->connection;
-        reply->connection = -1;
-        session->draining =
-            must(event_new(server.loop, session->stream, EV_READ | EV_PERSIST, on_stream_readable, session));
-        session_drain(session);
-        if (session->keeper >= 0)
-            probe(session);
+        session->changed(session->context);
+        return;
     }
-    session->changed(session->context);
+    session->id = cursor_u64(&reply->payload);
+    session->stream = reply->connection;
+    reply->connection = -1;
+    if (session->keeper >= 0)
+        probe(session);
+    /* .NET 3.1 answers before the keywords take effect. A walk, though, has to be read while it runs. */
+    if (!session->probe || session->asks_for_walk)
+        declare_open(session);
 }
 
 struct session *session_start(struct target *target, const struct session_request *request,
                               void (*changed)(void *context), void *context)
 {
     struct session *session = xmalloc(sizeof *session);
-    *session = (struct session){.target = target, .stream = -1, .keeper = -1, .changed = changed, .context = context};
+    *session = (struct session){.target = target,
+                                .stream = -1,
+                                .keeper = -1,
+                                .asks_for_walk = request->keywords & KEYWORD_COLLECT,
+                                .changed = changed,
+                                .context = context};
     target_retain(target);
     struct buffer command = {0};
     ipc_put_start(&command, request, target->runtime_major);

@@ -23,6 +23,7 @@ struct session {
     struct event *draining;
     uint64_t id;
     int stream, keeper;
+    bool asks_for_walk;
     void (*changed)(void *context);
     void *context;
 };

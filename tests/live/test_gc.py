@@ -77,8 +77,7 @@ def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, e
     assert last["free_bytes_after"] == pytest.approx(after["free_bytes"], abs=MIB)
     assert all(row["bytes_after"] > 45 * MIB for row in rows), "generations that were not collected still count"
     assert last["generations"][0]["reserved_bytes"] is last["pinned_object_bytes"] is result["allocations"] is None
-    # It is null where the recording lacks the sizes of the collection before.
-    assert sum(row["allocated_bytes"] or 0 for row in rows) == \
+    assert sum(row["allocated_bytes"] for row in rows) == \
         pytest.approx(after["allocated_bytes"] - before["allocated_bytes"], rel=0.15)
     if runtime >= 6:
         assert (last["promoted_bytes"], last["pinned_objects"]) == (after["promoted_bytes"], after["pinned_objects"])
