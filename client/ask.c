@@ -21,12 +21,15 @@ struct exchange {
     bool was_unread; /* the daemon hung up with the request unread, as an idle one may while it exits */
 };
 
+static volatile sig_atomic_t has_interrupt;
+
 static void on_interrupt(int signal_number)
 {
     (void)signal_number;
+    has_interrupt = true;
 }
 
-/* Fails on Ctrl-C, so that the command can clean up. The signal is handled only here. */
+/* Fails on Ctrl-C, so that the command can clean up. */
 static bool await_input(struct exchange *exchange, struct error *error)
 {
     sigset_t interrupt, usual;
@@ -35,10 +38,10 @@ static bool await_input(struct exchange *exchange, struct error *error)
     sigprocmask(SIG_BLOCK, &interrupt, &usual);
     sigset_t waiting = usual;
     sigdelset(&waiting, SIGINT);
-    struct sigaction before;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, &before);
-    exchange->invocation->was_interrupted = ppoll(&(struct pollfd){exchange->socket, POLLIN, 0}, 1, NULL, &waiting) < 0;
-    sigaction(SIGINT, &before, NULL);
+    if (!has_interrupt)
+        ppoll(&(struct pollfd){exchange->socket, POLLIN, 0}, 1, NULL, &waiting);
+    exchange->invocation->was_interrupted = has_interrupt;
+    has_interrupt = false;
     sigprocmask(SIG_SETMASK, &usual, NULL);
     return !exchange->invocation->was_interrupted || fail(error, "%s was interrupted", exchange->command);
 }
@@ -109,14 +112,26 @@ static void read_answer(struct exchange *exchange, struct error *error)
     ARRAY_FREE(&input);
 }
 
+/* Ctrl-C is caught once, and only meanwhile. One that comes with the answer has its usual effect. */
+static void converse(struct exchange *exchange, json_t *arguments, struct error *error)
+{
+    struct sigaction usual;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND}, &usual);
+    send_request(exchange, arguments);
+    read_answer(exchange, error);
+    sigaction(SIGINT, &usual, NULL);
+    if (has_interrupt)
+        raise(SIGINT);
+    has_interrupt = false;
+}
+
 json_t *ask_daemon(struct invocation *invocation, const char *command, json_t *arguments, struct error *error)
 {
     struct exchange exchange = {.invocation = invocation, .command = command, .was_unread = true};
     for (int sending = 0; exchange.was_unread && sending < MOST_SENDINGS; sending++) {
         if (!connect_to_daemon(invocation->as_typed, true, &exchange.socket, error))
             break;
-        send_request(&exchange, arguments);
-        read_answer(&exchange, error);
+        converse(&exchange, arguments, error);
         close_fd(&exchange.socket);
     }
     descriptors_close(&invocation->descriptors);
@@ -130,8 +145,7 @@ json_t *ask_daemon_to_stop(struct invocation *invocation, struct error *error)
         return NULL;
     if (exchange.socket < 0)
         return json_object();
-    send_request(&exchange, invocation->arguments);
-    read_answer(&exchange, error);
+    converse(&exchange, invocation->arguments, error);
     /* The connection stays open until the daemon has exited. */
     if (exchange.result)
         await_input(&exchange, error);

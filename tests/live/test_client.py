@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import signal
 
 import pytest
 
@@ -103,3 +104,11 @@ def test_progress_goes_only_to_a_terminal(cli, app):
 def test_output_that_cannot_be_written_is_a_failure(cli):
     with open("/dev/full", "w") as full:
         assert "No space left" in cli.error("status", stdout=full)
+
+
+def test_an_export_into_a_closed_pipe_ends_quietly(cli, app):
+    cli.run("collect", app.pid)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        assert cli.run("export", 1, "--format=csv", "-o", "-", stdout=pipe, code=-signal.SIGPIPE).stderr == ""
