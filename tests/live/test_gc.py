@@ -45,10 +45,8 @@ def kinds_found(result):
     return {finding["kind"] for finding in result["findings"]}
 
 
-@GC_MODES
-@pytest.mark.parametrize("runtime", [3, 6, 8, 10])
-def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, env):
-    app = start_app(runtime, "GcApp", env={**env, **SMALL_GEN0})
+def compare_with_the_runtime(cli, app, runtime):
+    """Returns the background collections that were among those compared."""
     # The first background collection may block instead, while its thread starts.
     for work in ["chain 1500", "collect 2", "background 0"]:
         app.say(work)
@@ -91,11 +89,19 @@ def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, e
     assert result["summary"]["pause_ms"] >= sum(row["pause_ms"] for row in result["collections"]) - 0.1
 
     backgrounds = {row["number"]: row for row in rows if row["kind"] == "background"}
-    assert backgrounds
     for row in rows:
         assert row["kind"] != "foreground" or row["inside"] in backgrounds
         if outer := backgrounds.get(row["inside"]):
             assert outer["time_ms"] <= row["time_ms"] <= outer["time_ms"] + outer["duration_ms"]
+    return backgrounds
+
+
+@GC_MODES
+@pytest.mark.parametrize("runtime", [3, 6, 8, 10])
+def test_counts_sizes_and_pauses_are_the_runtimes_own(cli, start_app, runtime, env):
+    """Now and then Server GC blocks when asked not to, so more processes are compared until one has not."""
+    apps = (start_app(runtime, "GcApp", env={**env, **SMALL_GEN0}) for _ in range(4))
+    assert any(compare_with_the_runtime(cli, app, runtime) for app in apps)
 
 
 def test_a_quiet_process_is_not_collected_and_the_time_runs_out(cli, start_app):

@@ -199,6 +199,8 @@ def test_a_kill_leaves_the_target_alive_and_clean(cli, start_app, runtime, balla
             assert victim == "daemon" or len(cli.json("list")) == collections
         await_idle(cli)
         app.say("collect")
+        if (runtime, victim) == (3, "daemon"):
+            cli.run("collect", app.pid)  # a GC writes nothing to a sweep's session, so only another sweep ends it
         wait_until(lambda: sockets_in(app) == usual, 20)
     snapshot = cli.json("collect", app.pid)
     assert snapshot["unnamed_types"] == 0 and cli.types(snapshot["id"])["Shop.Order"]["count"] == ORDERS
