@@ -14,6 +14,8 @@
 #define LEAST_GROWTH (256 * KIB)
 /* Likewise for the code that the runtime compiles and the pages that the collector touches, or a tenth of it all. */
 #define LEAST_NATIVE_GROWTH (16 * MIB)
+/* A process that is still starting compiles and touches far more. */
+#define LEAST_NATIVE_GROWTH_IN_START_UP (64 * MIB)
 #define START_UP_MS (10 * 60 * 1000)
 #define MOST_SUSPECTS 100
 #define MOST_LARGEST 10
@@ -133,12 +135,16 @@ static bool suspect_the_rest(struct inquiry *inquiry, bool with_sawteeth)
     return trend.shape == TREND_GROWING;
 }
 
+static bool is_in_start_up(const struct moment *moment)
+{
+    return moment->age_ms >= 0 && moment->age_ms < START_UP_MS;
+}
+
 static const char *shape_name(const struct inquiry *inquiry, enum trend_shape shape)
 {
-    int64_t age_ms = inquiry->life.items->age_ms;
     switch (shape) {
     case TREND_AT_FIRST:
-        return age_ms >= 0 && age_ms < START_UP_MS ? "start-up" : "levelled";
+        return is_in_start_up(inquiry->life.items) ? "start-up" : "levelled";
     case TREND_LEVELLED:
         return "levelled";
     case TREND_SLOWING:
@@ -206,6 +212,12 @@ static json_t *native_hint(const struct inquiry *inquiry, size_t first, int64_t 
         "Look for native allocations that are never freed, and for wrappers that are never disposed of.");
 }
 
+static json_t *warm_up_note(int64_t gain)
+{
+    return json_sprintf("Memory outside the managed objects grew by %s, which is usual in a process's first minutes.",
+                        format_size(gain).text);
+}
+
 /* Returns the rate at which memory outside the live objects grows, if managed growth does not explain it. */
 static double report_native(struct inquiry *inquiry)
 {
@@ -222,6 +234,8 @@ static double report_native(struct inquiry *inquiry)
     int64_t managed_gain = inquiry->heap_bytes[count - 1] - inquiry->heap_bytes[trend.first];
     int64_t gain = outside[count - 1] - outside[trend.first];
     bool grows = is_known && trend.shape == TREND_GROWING && gain > 4 * managed_gain;
+    bool may_be_warming_up = grows && is_in_start_up(newest(inquiry)) && gain < LEAST_NATIVE_GROWTH_IN_START_UP;
+    grows &= !may_be_warming_up;
     if (grows)
         json_object_set_new(inquiry->result, "native",
                             with_evidence(inquiry,
@@ -229,7 +243,10 @@ static double report_native(struct inquiry *inquiry)
                                                     native_hint(inquiry, trend.first, gain)),
                                           outside, trend));
     else
-        json_object_set_new(inquiry->result, "to_watch", multiplying_owners(inquiry, 0) ?: json_null());
+        json_object_set_new(inquiry->result, "to_watch",
+                            multiplying_owners(inquiry, 0)
+                                ?: may_be_warming_up ? warm_up_note(gain)
+                                                     : json_null());
     free(outside);
     return grows ? trend.bytes_per_hour : 0;
 }

@@ -107,6 +107,13 @@ def test_native_growth_is_told_from_managed(cli, leaky):
     assert "native memory of LeakApp" in cli.error("leaks", "--fail", code=4)
 
 
+def test_a_little_native_growth_is_only_watched_while_a_process_starts(cli, leaky):
+    verdict = watch(cli, leaky, "native 8000")
+    assert verdict["verdict"] == "none" and "first minutes" in verdict["to_watch"]
+    edit_store(cli, "UPDATE snapshot SET time_ms = time_ms + 3600000")
+    assert cli.json("leaks")["verdict"] == "native"
+
+
 @pytest.mark.parametrize("workload, holder, shape", [("churn", "pages", None), ("warm", "prices", "levelled"),
                                                      ("sawtooth", "batch", "sawtooth")])
 def test_a_healthy_workload_has_no_leak(cli, leaky, workload, holder, shape):
