@@ -22,11 +22,12 @@ struct exchange {
 };
 
 static volatile sig_atomic_t has_interrupt;
+static struct sigaction usual_action;
 
 static void on_interrupt(int signal_number)
 {
-    (void)signal_number;
     has_interrupt = true;
+    sigaction(signal_number, &usual_action, NULL);
 }
 
 /* Fails on Ctrl-C, so that the command can clean up. */
@@ -115,11 +116,11 @@ static void read_answer(struct exchange *exchange, struct error *error)
 /* Ctrl-C is caught once, and only meanwhile. One that comes with the answer has its usual effect. */
 static void converse(struct exchange *exchange, json_t *arguments, struct error *error)
 {
-    struct sigaction usual;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND}, &usual);
+    sigaction(SIGINT, NULL, &usual_action);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
     send_request(exchange, arguments);
     read_answer(exchange, error);
-    sigaction(SIGINT, &usual, NULL);
+    sigaction(SIGINT, &usual_action, NULL);
     if (has_interrupt)
         raise(SIGINT);
     has_interrupt = false;
@@ -133,6 +134,7 @@ json_t *ask_daemon(struct invocation *invocation, const char *command, json_t *a
             break;
         converse(&exchange, arguments, error);
         close_fd(&exchange.socket);
+        exchange.was_unread &= !invocation->was_interrupted;
     }
     descriptors_close(&invocation->descriptors);
     return exchange.result;

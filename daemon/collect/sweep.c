@@ -14,6 +14,8 @@
 /* From .NET 8 on, the diagnostics server's thread and each session's have this name. */
 static bool shows_no_session(const struct target *target)
 {
+    if (target->runtime_major < 8)
+        return false;
     struct threads threads = threads_named(target->folder, ".NET EventPipe");
     bool is_server_alone = threads.count == 1;
     ARRAY_FREE(&threads);

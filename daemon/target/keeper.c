@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "daemon/privileges.h"
 #include "daemon/spawn.h"
 
 #define DISMISSAL_FD 0
@@ -16,6 +17,8 @@
 #define MORE_THAN_PREAMBLE 160
 /* For the thread that started it to go on and create the event. */
 #define LINGER_US 100000
+/* Longer than any walk. A session may never send an event. */
+#define LONGEST_WAIT_S 600
 
 int keeper_start(int connection)
 {
@@ -48,10 +51,12 @@ static void await_first_events(void)
 
 _Noreturn void keeper_main(void)
 {
+    drop_capabilities();
     char dismissal;
     if (read(DISMISSAL_FD, &dismissal, 1) < 1) {
         /* If the command was never sent, the runtime would wait for it, and serve no one, for as long as we stay. */
         shutdown(CONNECTION_FD, SHUT_WR);
+        alarm(LONGEST_WAIT_S);
         await_first_events();
         usleep(LINGER_US);
     }

@@ -52,10 +52,10 @@ static void declare_open(struct session *session)
 
 static void on_probed(void *context, struct exchange_reply *reply)
 {
+    (void)reply;
     struct session *session = context;
     session->probe = NULL;
-    if (!reply->error || reply->refusal)
-        keeper_dismiss(&session->keeper);
+    keeper_dismiss(&session->keeper);
     if (session->state == SESSION_STARTING)
         declare_open(session);
 }
@@ -87,6 +87,11 @@ static void on_started(void *context, struct exchange_reply *reply)
         declare_open(session);
 }
 
+static bool needs_keeper(const struct session *session)
+{
+    return session->target->runtime_major < FIRST_RUNTIME_WITHOUT_KEEPER;
+}
+
 struct session *session_start(struct target *target, const struct session_request *request,
                               void (*changed)(void *context), void *context)
 {
@@ -101,7 +106,7 @@ struct session *session_start(struct target *target, const struct session_reques
     struct buffer command = {0};
     ipc_put_start(&command, request, target->runtime_major);
     session->exchange = exchange_start(target, &command, 0, on_started, session);
-    if (target->runtime_major < FIRST_RUNTIME_WITHOUT_KEEPER)
+    if (needs_keeper(session))
         exchange_use_keeper(session->exchange, &session->keeper);
     return session;
 }
@@ -115,11 +120,15 @@ static void on_stopped(void *context, struct exchange_reply *reply)
     session->changed(session->context);
 }
 
+static bool has_hung_up(const struct session *session)
+{
+    return poll(&(struct pollfd){.fd = session->stream, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 void session_stop(struct session *session)
 {
     /* An id is reused at once, so stopping a session that has ended could stop someone else's. */
-    struct pollfd stream = {.fd = session->stream, .events = POLLRDHUP};
-    if (poll(&stream, 1, 0) > 0) {
+    if (has_hung_up(session)) {
         end(session, NULL);
         return;
     }
@@ -146,6 +155,9 @@ void session_free(struct session *session)
         session_cut(session);
     event_clear(&session->draining);
     exchange_cancel(session->probe);
+    /* A runtime that is still starting answers a start and a stop at once, and acts on both later. */
+    if (needs_keeper(session) && session->keeper < 0 && session->stream >= 0 && !has_hung_up(session))
+        session->keeper = keeper_start(session->stream);
     close_fd(&session->keeper);
     close_fd(&session->stream);
     target_release(session->target);

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "daemon/privileges.h"
 
 static const int allowed_calls[] = {
     SCMP_SYS(read),          SCMP_SYS(pread64),      SCMP_SYS(recvmsg),     SCMP_SYS(recvfrom),
@@ -52,14 +52,6 @@ static void close_standard_error(void)
 #ifndef __SANITIZE_ADDRESS__
     close(STDERR_FILENO);
 #endif
-}
-
-static bool drop_capabilities(void)
-{
-    cap_t none = must(cap_init());
-    bool dropped = cap_set_proc(none) == 0;
-    cap_free(none);
-    return dropped;
 }
 
 static bool filter_system_calls(void)
