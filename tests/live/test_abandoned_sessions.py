@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Cli, children, wait_until
+from harness import Cli, helpers, wait_until
 from isolation import Connection, await_idle, socket_of
 
 ORDERS = 1000
@@ -36,14 +36,6 @@ def read_until_quiet(connection):
     with contextlib.suppress(TimeoutError):
         while connection.recv(1 << 20):
             pass
-
-
-def keepers(daemon):
-    found = []
-    for child in children(daemon):
-        with contextlib.suppress(OSError):
-            found += [child] * (b"--keeper" in Path(f"/proc/{child}/cmdline").read_bytes())
-    return found
 
 
 def assert_collects_with_names(cli, app):
@@ -74,7 +66,7 @@ def test_an_old_runtime_survives_a_start_that_nobody_waits_for(cli, start_app, r
         def lets_one_through():
             nonlocal silent
             time.sleep(0.1)
-            if not (found := keepers(daemon)):
+            if not (found := helpers(daemon, "keeper")):
                 with silent:
                     silent = connect(app)
             return found

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import APPS, ROOT, App, children, dotnet_host, wait_until
+from harness import APPS, ROOT, App, helpers, dotnet_host, wait_until
 from isolation import (ADMIN_GROUP, ALICE, BOB, CONTAINER, PRIVATE_TMP, Connection, await_idle, descriptors, frame,
                        inner, may_isolate, serving, socket_of, stalled_store, system_daemon)
 
@@ -135,7 +135,7 @@ def test_the_daemon_keeps_two_capabilities_and_a_worker_nothing(host):
     assert int(status["CapPrm"], 16) == 1 << CAP_DAC_OVERRIDE | 1 << CAP_SYS_PTRACE
     with host.app(ALICE) as app, host.connect(ALICE) as connection:
         connection.send("sql", query="WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n")
-        worker = wait_until(lambda: children(daemon))[0]
+        worker = wait_until(lambda: helpers(daemon))[0]
         wait_until(lambda: status_of(worker)["Seccomp"] == "2")
         assert {int(status_of(worker)[name], 16) for name in ["CapPrm", "CapEff", "CapInh", "CapAmb"]} == {0}
         assert all(name.startswith(("socket:", "pipe:")) for name in descriptors(worker))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, children, wait_until
+from harness import MIB, children, helpers, wait_until
 from isolation import Connection, after, await_idle, descriptors, may_isolate, serving, stalled_store
 
 needs_root = pytest.mark.skipif(not may_isolate(), reason="needs root, to make namespaces")
@@ -112,7 +112,7 @@ def test_our_own_memory_is_checked_first_and_watched(cli, start_app, tmp_path):
 
         own.leave(1000)
         collection = ask_for(cli, app)
-        os.kill(wait_until(lambda: children(daemon))[0], signal.SIGSTOP)
+        os.kill(wait_until(lambda: helpers(daemon))[0], signal.SIGSTOP)
         own.leave(10)
         assert "the worker was stopped, as only 10" in collection.answer()["error"]
 
@@ -150,7 +150,7 @@ def test_one_heap_is_walked_at_a_time_and_requests_share_it(cli, shop, start_app
 def test_a_shared_snapshot_outlives_the_client_that_asked_first(cli, shop):
     daemon = cli.daemon_pid()
     with ask_for(cli, shop):
-        worker = wait_until(lambda: children(daemon))[0]
+        worker = wait_until(lambda: helpers(daemon))[0]
         os.kill(worker, signal.SIGSTOP)
         second = ask_for(cli, shop)
         second.await_progress("SampleApp")
@@ -189,7 +189,7 @@ def test_a_kill_leaves_the_target_alive_and_clean(cli, start_app, runtime, balla
             wait_until(lambda: client.poll() is not None or "pausing it" in str(cli.json("status")["jobs"]))
         else:
             wait_until(lambda: client.poll() is not None or children(daemon) and sockets_in(app) > usual)
-        for pid in {"client": [client.pid] * (client.poll() is None), "worker": children(daemon),
+        for pid in {"client": [client.pid] * (client.poll() is None), "worker": helpers(daemon),
                     "daemon": [daemon]}[victim]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
@@ -211,7 +211,7 @@ def test_a_kill_leaves_the_target_alive_and_clean(cli, start_app, runtime, balla
 def test_a_worker_dies_with_the_daemon(cli, shop):
     daemon = cli.daemon_pid()
     with ask_for(cli, shop):
-        worker = Path(f"/proc/{wait_until(lambda: children(daemon))[0]}")
+        worker = Path(f"/proc/{wait_until(lambda: helpers(daemon))[0]}")
         wait_until(lambda: "Seccomp:\t2" in (worker / "status").read_text())
         os.kill(int(worker.name), signal.SIGSTOP)
         os.kill(daemon, signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Drives the real programs and real runtimes, for the live tests and the benchmarks."""
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -62,6 +63,16 @@ def children(pid: int) -> list[int]:
                 for child in (task / "children").read_text().split()]
     except OSError:
         return []
+
+
+def helpers(daemon: int, role: str = "worker") -> list[int]:
+    """The daemon's children that run in that role. One that has not been executed yet must not be stopped."""
+    found = []
+    for child in children(daemon):
+        with contextlib.suppress(OSError):
+            if f"--{role}" in Path(f"/proc/{child}/cmdline").read_text().split("\0"):
+                found.append(child)
+    return found
 
 
 class App:
