@@ -19,11 +19,3 @@ bool become_user(const char *name, struct error *error)
     cap_free(kept);
     return became;
 }
-
-bool drop_capabilities(void)
-{
-    cap_t none = must(cap_init());
-    bool dropped = cap_set_proc(none) == 0;
-    cap_free(none);
-    return dropped;
-}

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "daemon/privileges.h"
 #include "daemon/spawn.h"
+#include "daemon/worker/sandbox.h"
 
 #define DISMISSAL_FD 0
 #define CONNECTION_FD 1
@@ -51,7 +51,7 @@ static void await_first_events(void)
 
 _Noreturn void keeper_main(void)
 {
-    drop_capabilities();
+    sandbox_drop_capabilities();
     char dismissal;
     if (read(DISMISSAL_FD, &dismissal, 1) < 1) {
         /* If the command was never sent, the runtime would wait for it, and serve no one, for as long as we stay. */

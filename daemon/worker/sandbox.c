@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "daemon/privileges.h"
 
 static const int allowed_calls[] = {
     SCMP_SYS(read),          SCMP_SYS(pread64),      SCMP_SYS(recvmsg),     SCMP_SYS(recvfrom),
@@ -54,6 +54,14 @@ static void close_standard_error(void)
 #endif
 }
 
+bool sandbox_drop_capabilities(void)
+{
+    cap_t none = must(cap_init());
+    bool dropped = cap_set_proc(none) == 0;
+    cap_free(none);
+    return dropped;
+}
+
 static bool filter_system_calls(void)
 {
     scmp_filter_ctx filter = must(seccomp_init(SCMP_ACT_ERRNO(EPERM)));
@@ -72,7 +80,7 @@ bool sandbox_enter(int64_t memory_limit, struct error *error)
 {
     volunteer_for_oom_killer();
     close_standard_error();
-    return (limit_memory(memory_limit) && drop_capabilities() && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+    return (limit_memory(memory_limit) && sandbox_drop_capabilities() && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
             filter_system_calls()) ||
            fail(error, "cannot put the worker in its sandbox: %m");
 }
