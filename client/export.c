@@ -1,7 +1,7 @@
 #include "client/export.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -72,11 +72,6 @@ static json_t *ask_for_export(struct invocation *invocation, json_t *request, co
     return ask_daemon(invocation, format == gcdump_format ? "export" : "render", request, error);
 }
 
-static bool has_no_reader(int fd)
-{
-    return poll(&(struct pollfd){.fd = fd}, 1, 0) > 0;
-}
-
 json_t *export_snapshot(struct invocation *invocation, json_t *request, const struct export_format *format,
                         const char *path, struct error *error)
 {
@@ -87,7 +82,7 @@ json_t *export_snapshot(struct invocation *invocation, json_t *request, const st
     output_file_close(&file);
     if (!is_written) {
         /* The daemon did the writing. End as quietly as any other command does before `head`. */
-        if (names_standard_output(path) && has_no_reader(STDOUT_FILENO))
+        if (names_standard_output(path) && text_ends_with(error->message, strerror(EPIPE)))
             raise(SIGPIPE);
         if (!text_starts_with(error->message, "cannot read "))
             error_set(error, error->outcome, "cannot write %s: %s", path, error->message);

@@ -112,3 +112,4 @@ def test_an_export_into_a_closed_pipe_ends_quietly(cli, app):
     os.close(reader)
     with open(writer, "w") as pipe:
         assert cli.run("export", 1, "--format=csv", "-o", "-", stdout=pipe, code=-signal.SIGPIPE).stderr == ""
+        assert "no snapshot '99'" in cli.error("export", 99, "--format=csv", "-o", "-", stdout=pipe)
