@@ -14,12 +14,7 @@
 /* From .NET 8 on, the diagnostics server's thread and each session's have this name. */
 static bool shows_no_session(const struct target *target)
 {
-    if (target->runtime_major < 8)
-        return false;
-    struct threads threads = threads_named(target->folder, ".NET EventPipe");
-    bool is_server_alone = threads.count == 1;
-    ARRAY_FREE(&threads);
-    return is_server_alone;
+    return target->runtime_major >= 8 && threads_count(target->folder, ".NET EventPipe\n", ALL_THREADS) == 1;
 }
 
 static bool finish_round(struct sweep *sweep)

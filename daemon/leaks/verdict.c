@@ -234,21 +234,19 @@ static double report_native(struct inquiry *inquiry)
     int64_t managed_gain = inquiry->heap_bytes[count - 1] - inquiry->heap_bytes[trend.first];
     int64_t gain = outside[count - 1] - outside[trend.first];
     bool grows = is_known && trend.shape == TREND_GROWING && gain > 4 * managed_gain;
-    bool may_be_warming_up = grows && is_in_start_up(newest(inquiry)) && gain < LEAST_NATIVE_GROWTH_IN_START_UP;
-    grows &= !may_be_warming_up;
-    if (grows)
+    json_t *to_watch = NULL;
+    bool is_leak = grows && !(is_in_start_up(newest(inquiry)) && gain < LEAST_NATIVE_GROWTH_IN_START_UP);
+    if (is_leak)
         json_object_set_new(inquiry->result, "native",
                             with_evidence(inquiry,
                                           json_pack("{sI so}", "bytes", (json_int_t)outside[count - 1], "hint",
                                                     native_hint(inquiry, trend.first, gain)),
                                           outside, trend));
-    else
-        json_object_set_new(inquiry->result, "to_watch",
-                            multiplying_owners(inquiry, 0)
-                                ?: may_be_warming_up ? warm_up_note(gain)
-                                                     : json_null());
+    else if (!(to_watch = multiplying_owners(inquiry, 0)) && grows)
+        to_watch = warm_up_note(gain);
+    json_object_set_new(inquiry->result, "to_watch", to_watch ?: json_null());
     free(outside);
-    return grows ? trend.bytes_per_hour : 0;
+    return is_leak ? trend.bytes_per_hour : 0;
 }
 
 static void report_time_left(struct inquiry *inquiry, double bytes_per_hour)

@@ -8,7 +8,7 @@ struct background_gc_watch background_gc_watch_begin(int process_folder, int run
 {
     return (struct background_gc_watch){
         .process_folder = process_folder,
-        .threads = threads_named(process_folder, runtime_major == 5 ? ".NET Background" : ".NET BGC"),
+        .threads = threads_named(process_folder, runtime_major == 5 ? ".NET Background\n" : ".NET BGC\n", ALL_THREADS),
         .moved_at_ms = monotonic_ms()};
 }
 

@@ -1,6 +1,5 @@
 #include "daemon/target/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,6 +13,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "daemon/target/threads.h"
 
 #define LONGEST_FILE (64 * MIB)
 #define LONGEST_NAME 255
@@ -180,20 +180,7 @@ bool process_maps_runtime(int folder, struct process *process)
 
 bool process_has_runtime_threads(int folder)
 {
-    int tasks_fd = openat(folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (tasks_fd < 0)
-        return false;
-    DIR *tasks = must(fdopendir(tasks_fd));
-    bool found = false;
-    const struct dirent *task;
-    for (int left = THREADS_LOOKED_AT; !found && left && (task = readdir(tasks)); left--) {
-        char *path = xasprintf("%s/comm", task->d_name), *name = read_text(tasks_fd, path);
-        found = name && text_starts_with(name, ".NET ");
-        free(name);
-        free(path);
-    }
-    closedir(tasks);
-    return found;
+    return threads_count(folder, ".NET ", THREADS_LOOKED_AT) > 0;
 }
 
 char *process_getenv(int folder, const char *name)

@@ -2,9 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/io.h"
+#include "base/text.h"
 
 #define LONGEST_LINE 128
 
@@ -16,22 +16,30 @@ static char *read_thread_file(int process_folder, long thread, const char *name)
     return text;
 }
 
-struct threads threads_named(int process_folder, const char *name)
+struct threads threads_named(int process_folder, const char *start, size_t most)
 {
     struct threads found = {0};
     int fd = openat(process_folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return found;
     DIR *threads = must(fdopendir(fd));
-    for (const struct dirent *entry; (entry = readdir(threads));) {
+    for (const struct dirent *entry; most && (entry = readdir(threads)); most--) {
         long thread = strtol(entry->d_name, NULL, 10);
-        char *line = read_thread_file(process_folder, thread, "comm"), *rest = line;
-        if (line && !strcmp(strsep(&rest, "\n"), name))
+        char *line = read_thread_file(process_folder, thread, "comm");
+        if (line && text_starts_with(line, start))
             ARRAY_PUSH(&found, thread);
         free(line);
     }
     closedir(threads);
     return found;
+}
+
+size_t threads_count(int process_folder, const char *start, size_t most)
+{
+    struct threads threads = threads_named(process_folder, start, most);
+    size_t count = threads.count;
+    ARRAY_FREE(&threads);
+    return count;
 }
 
 int64_t threads_run_ns(int process_folder, const struct threads *threads)
